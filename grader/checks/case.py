@@ -1,0 +1,121 @@
+"""What a check is given: one team's evidence and the rubric, parsed on first use."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grader.errors import Blocked, TeamFault
+from grader.evidence import Evidence, History, Run
+from grader.files import Tree
+from grader.rubric import Costs, Rubric
+
+if TYPE_CHECKING:
+    from grader.formats.config import Config
+    from grader.formats.dataset import Labels
+    from grader.formats.metrics import Metrics
+    from grader.formats.predictions import Fold, Predictions
+
+# The readers load numpy and pandas, which a rubric with no data never needs: hence the late imports.
+
+
+@dataclass
+class Case:
+    rubric: Rubric
+    evidence: Evidence
+    folder: Path
+    history: History = field(default_factory=History)
+
+    @cached_property
+    def repository(self) -> Tree:
+        """The commit's files."""
+        return Tree(self.folder / "tree")
+
+    @cached_property
+    def tree(self) -> Tree:
+        """The commit's files under the project's folder."""
+        return Tree(self.folder / "tree" / self.evidence.project)
+
+    def outputs(self, run: str) -> Tree:
+        return Tree(self.folder / "runs" / run / "outputs")
+
+    def log(self, run: str) -> str:
+        file = self.folder / "runs" / run / "log.txt"
+        return file.read_text("utf-8", "replace").replace("\0", "") if file.is_file() else ""
+
+    def run(self, name: str) -> Run:
+        """A run that the rubric calls for. Without one, the check is blocked."""
+        if name in self.evidence.runs:
+            return self.evidence.runs[name]
+        if self.evidence.environment.build_problem:
+            raise Blocked("environment.builds", "the environment did not build")
+        raise Blocked("reproduce.runs", f"`make {self.rubric.target}` did not run to the end")
+
+    @property
+    def ran(self) -> bool:
+        """Whether both runs ended well and wrote their outputs."""
+        return self.evidence.comparison is not None
+
+    @property
+    def reproduced(self) -> bool:
+        """Whether they also gave the same predictions."""
+        return self.evidence.comparison is not None and self.evidence.comparison.predictions_agree
+
+    def require_reproduced(self) -> None:
+        self.run("first")
+        if not self.ran:
+            raise Blocked("reproduce.runs", f"`make {self.rubric.target}` did not write its outputs")
+        if not self.reproduced:
+            raise Blocked("reproduce.identical", "the two runs gave different predictions")
+
+    def reports(self, path: str) -> Tree:
+        """Where to judge the report `path`: the first run's outputs, or the commit if they were luck."""
+        if self.reproduced:
+            return self.outputs("first")
+        if not self.tree.file(path):
+            self.require_reproduced()
+        return self.tree
+
+    @cached_property
+    def config(self) -> "Config":
+        from grader.formats.config import read_config
+
+        return read_config(self.tree, self.rubric)
+
+    @cached_property
+    def costs(self) -> Costs:
+        """The rubric's, or the team's where the rubric leaves them free."""
+        if costs := self.rubric.costs or self.config.costs:
+            return costs
+        path = self.rubric.paths.config
+        fix = "Set costs.false_positive and costs.false_negative there."
+        raise TeamFault("costs-missing", f"{path} does not state both costs.", fix, path)
+
+    @cached_property
+    def labels(self) -> "Labels":
+        from grader.formats.dataset import Labels
+
+        if not (self.evidence.data and self.evidence.data.has_labels):
+            raise Blocked("data.hash", "the data is not the course's, so the true labels are unknown")
+        return Labels.load(self.folder / "labels.npz")
+
+    @cached_property
+    def metrics(self) -> "Metrics":
+        """The numbers that the team reported."""
+        from grader.formats.metrics import read_metrics
+
+        return read_metrics(self.reports(self.rubric.paths.metrics), self.rubric)
+
+    @cached_property
+    def predictions(self) -> "Predictions":
+        """The team's predictions, matched to the true labels."""
+        from grader.formats.predictions import read_predictions
+
+        return read_predictions(self.reports(self.rubric.paths.predictions), self.rubric, self.labels)
+
+    def fold(self, name: str) -> "Fold":
+        """The rows of "validation" or "test", or of "all". `split.valid` says why there are none."""
+        try:
+            return self.predictions.fold(name)
+        except TeamFault as fault:
+            raise Blocked("split.valid", f"the predictions cannot be scored: {fault}") from None

@@ -1,0 +1,118 @@
+"""What was seen of one submission: the seam between running its code and judging it.
+
+An evidence folder holds `evidence.json`, the commit's regular files under `tree/`, the true labels in
+`labels.npz`, and for each run `runs/<name>/log.txt` and `runs/<name>/outputs/`.
+"""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from grader.errors import Problem
+from grader.model import Model
+
+Ending = Literal["exited", "time", "memory", "processes", "disk", "output"]
+
+
+class Run(Model):
+    """One command in the sandbox."""
+
+    name: str
+    command: str
+    ending: Ending  # "exited", or the limit that stopped it
+    exit_code: int
+    seconds: float
+    outputs: dict[str, str] = Field(default_factory=dict)  # each file written, with its SHA-256
+    refused: dict[str, str] = Field(default_factory=dict)  # written but not read: "a link", "a pipe"…
+
+    @property
+    def succeeded(self) -> bool:
+        return self.ending == "exited" and self.exit_code == 0
+
+
+class EnvironmentRecord(Model):
+    lockfile: str | None = None
+    pinning: Literal["hashed", "pinned", "loose", "missing"] = "missing"
+    lock_problems: tuple[Problem, ...] = ()
+    lock_notes: tuple[str, ...] = ()
+    python: str | None = None  # the version that ran
+    python_problem: Problem | None = None
+    python_notes: tuple[str, ...] = ()
+    build_problem: Problem | None = None
+    build_notes: tuple[str, ...] = ()
+    packages: dict[str, str] = Field(default_factory=dict)
+
+
+class DataRecord(Model):
+    path: str  # where the team's code reads the data
+    supplied: bool = False  # put there by the grader
+    sha256: str | None = None  # of the file that the runs saw
+    has_labels: bool = False
+    problem: Problem | None = None  # how it differs from the rubric's data, or from the recorded hash
+    unverified: str | None = None  # why the recorded hash could not be checked
+    notes: tuple[str, ...] = ()
+
+
+class Difference(Model):
+    kind: Literal["library", "time", "content"]  # a note, half the points, none
+    path: str
+    detail: str  # the first key, cell or line that differs, with both values
+
+
+class Comparison(Model):
+    differences: tuple[Difference, ...] = ()
+    predictions_agree: bool = True
+    causes: tuple[Problem, ...] = ()  # established by further runs
+
+
+class Probe(Model):
+    """The run named "probe" saw these test rows with their features redrawn."""
+
+    redrawn: tuple[str, ...] = ()
+    skipped: str | None = None  # why there was no such run
+
+
+class Evidence(Model):
+    project: str = "."  # the folder of the repository that holds the project
+    problem: Problem | None = None  # why nothing could be run: no Makefile, several projects
+    notes: tuple[str, ...] = ()
+    environment: EnvironmentRecord = EnvironmentRecord()
+    data: DataRecord | None = None
+    runs: dict[str, Run] = Field(default_factory=dict)
+    comparison: Comparison | None = None  # of "first" and "second", when both wrote their outputs
+    probe: Probe | None = None
+    skipped: dict[str, str] = Field(default_factory=dict)  # runs that could not be set up, and why
+    sandbox: str
+    architecture: str
+
+
+class Person(Model):
+    name: str
+    email: str
+
+
+class Commit(Model):
+    id: str
+    parents: tuple[str, ...]
+    author: Person
+    committer: Person
+    co_authors: tuple[Person, ...] = ()
+    date: datetime
+    message: str
+
+
+class PullRequest(Model):
+    number: int
+    author: str | None
+    merged_by: str | None
+    reviewers: tuple[str, ...] = ()
+    commits: tuple[str, ...] = ()  # those of the graded branch that it brought
+
+
+class History(Model):
+    """Read apart from the evidence, since it belongs to the commit and not to its tree."""
+
+    commits: tuple[Commit, ...] = ()  # newest first, with .mailmap applied
+    pull_requests: tuple[PullRequest, ...] | None = None  # None without GitHub's API
+    shallow: bool = False

@@ -1,0 +1,121 @@
+"""A run's tree: where the project is, what is cleaned away before, and what counts as written after."""
+
+import os
+import shutil
+import stat
+from pathlib import Path, PurePosixPath
+
+from grader import files
+from grader.errors import TeamFault
+from grader.evidence import Run
+from grader.files import MIB, Tree
+from grader.rubric import Limits, Rubric
+
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+MAX_DEPTH = 40
+_PRODUCTS = {
+    *(".csv", ".tsv", ".parquet", ".feather", ".arrow", ".npy", ".npz", ".h5", ".hdf5", ".xlsx", ".json"),
+    *(".pkl", ".pickle", ".joblib", ".skops", ".sav", ".model", ".bin", ".onnx", ".pt", ".pth", ".keras"),
+    *(".cbm", ".ubj", ".bst", ".lgb", ".dill", ".safetensors", ".gz", ".bz2", ".xz", ".z", ".zip", ".db"),
+}
+_CACHES = {
+    *(".git", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"),
+    *(".cache", ".ipynb_checkpoints", ".tox", ".coverage", "catboost_info"),
+}
+_LEVEL_TIME = 1_600_000_000
+
+Stamps = dict[str, tuple[int, int]]
+
+
+def find_project(repository: Tree, target: str) -> str:
+    """The folder to run make in: the top, or else the one subfolder whose Makefile has the target."""
+    makefiles = [PurePosixPath(path) for path in repository.paths if PurePosixPath(path).name in MAKEFILES]
+    if any(repository.file(name) for name in MAKEFILES):
+        return "."
+    if len(makefiles) > 1:
+        named = f"{target}:".encode()
+        makefiles = [path for path in makefiles if named in repository.read(str(path))] or makefiles
+    folders = sorted({str(path.parent) for path in makefiles})
+    if len(folders) > 1:
+        message = f"There is no Makefile at the top, and one in each of {', '.join(folders[:5])}."
+        raise TeamFault("several-projects", message, "Move the project to the top of the repository.")
+    if not folders:
+        fix = f"Add a file named Makefile with a `{target}` target, and commit it."
+        raise TeamFault("no-makefile", "The repository has no Makefile.", fix, "Makefile")
+    return folders[0]
+
+
+def clean(project: Path, rubric: Rubric, keep: str | None = None) -> None:
+    """Remove the declared outputs and the intermediates, but not the data file `keep`."""
+    for path, entry in list(files.walk(project)):
+        name = PurePosixPath(path)
+        declared = any(name.is_relative_to(output) for output in rubric.outputs)
+        made = name.suffix.lower() in _PRODUCTS and any(map(name.is_relative_to, rubric.intermediates))
+        if (declared or made) and path != keep:
+            os.unlink(entry.path)
+
+
+def level(project: Path) -> Stamps:
+    """Give every file one old time, so that what make rebuilds does not depend on the order of copying."""
+    stamps = {}
+    for path, entry in files.walk(project):
+        if not entry.is_symlink():
+            os.utime(entry.path, (_LEVEL_TIME, _LEVEL_TIME))
+        stamps[path] = _stamp(os.lstat(entry.path))
+    return stamps
+
+
+def missing(run: Run, rubric: Rubric) -> list[str]:
+    """The declared outputs, files or folders, that the run did not write."""
+    written = [PurePosixPath(path) for path in run.outputs]
+    return [output for output in rubric.outputs if not any(path.is_relative_to(output) for path in written)]
+
+
+def harvest(
+    project: Path, before: Stamps, into: Path, limits: Limits
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Copy out the regular files that a run wrote. Gives their hashes, and what was refused and why."""
+    outputs: dict[str, str] = {}
+    refused: dict[str, str] = {}
+    room = limits.disk_mib * MIB
+
+    def skip(entry: os.DirEntry[str]) -> bool:
+        path = Path(entry.path).relative_to(project)
+        if entry.name in _CACHES or entry.name.endswith(".egg-info"):
+            return True
+        if len(path.parts) > MAX_DEPTH or len(os.fsencode(path)) > 1024:
+            refused[_printable(path.parts[0])] = "nested too deeply"
+            return True
+        if not entry.is_dir(follow_symlinks=False):
+            return False
+        os.chmod(entry.path, stat.S_IRWXU)
+        return os.path.lexists(Path(entry.path, "pyvenv.cfg"))
+
+    if project.is_dir():
+        project.chmod(stat.S_IRWXU)
+    for path, entry in files.walk(project, skip):
+        status = os.lstat(entry.path)
+        if before.get(path) == _stamp(status):
+            continue
+        if len(outputs) + len(refused) >= limits.files:
+            return {}, {".": f"over {limits.files:,} files"}
+        if path != _printable(path):
+            refused[_printable(path)] = "a name that is not UTF-8"
+        elif not stat.S_ISREG(status.st_mode):
+            refused[path] = "a link" if entry.is_symlink() else "a pipe or socket"
+        elif status.st_size > min(room, limits.file_mib * MIB):
+            refused[path] = f"too large ({status.st_size / MIB:,.0f} MiB; the limit is {limits.file_mib:,})"
+        else:
+            room -= status.st_size
+            os.chmod(entry.path, stat.S_IRUSR | stat.S_IWUSR)
+            (into / path).parent.mkdir(parents=True, exist_ok=True)
+            outputs[path] = files.sha256(shutil.copyfile(entry.path, into / path))
+    return dict(sorted(outputs.items())), refused
+
+
+def _stamp(status: os.stat_result) -> tuple[int, int]:
+    return status.st_mtime_ns, status.st_size
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="replace").decode()

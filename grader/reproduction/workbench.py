@@ -1,0 +1,133 @@
+"""Runs commands on fresh copies of one submission, and keeps what they write."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grader import files
+from grader.evidence import Run
+from grader.files import Tree
+from grader.reproduction import trees
+from grader.rubric import Rubric
+from grader.sandboxes.base import TREE, Job, Sandbox
+
+if TYPE_CHECKING:
+    from grader.environments.build import Environment
+
+# POSIX zones, which need no zone files: 12 hours behind UTC and 14 ahead, so the dates always differ.
+FIRST = {"PYTHONHASHSEED": "1", "TZ": "AAA+12"}
+SECOND = {"PYTHONHASHSEED": "2", "TZ": "BBB-14"}
+_THREADS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMEXPR_NUM", "NUMBA_NUM", "POLARS_MAX", "VECLIB_MAXIMUM")
+_STEADY = {f"{name}_THREADS": "1" for name in _THREADS} | {"LOKY_MAX_CPU_COUNT": "1", "MPLBACKEND": "Agg"}
+
+
+@dataclass
+class Workbench:
+    rubric: Rubric
+    sandbox: Sandbox
+    environment: "Environment"
+    checkout: Path  # the commit with its data; no submission's code ever runs in it
+    project: str
+    scratch: Path
+    folder: Path  # the evidence folder
+    data_path: str | None = None
+    make_flags: tuple[str, ...] = ()
+    runs: dict[str, Run] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def tree(self) -> Tree:
+        """The project as committed, with its data."""
+        return Tree(self.checkout / self.project)
+
+    @property
+    def seen_at(self) -> str:
+        """The project's folder, as the submission's code sees it."""
+        root = self.sandbox.path(TREE, self.scratch / "run")
+        return root if self.project == "." else f"{root}/{self.project}"
+
+    def outputs(self, run: str) -> Tree:
+        return Tree(self.folder / "runs" / run / "outputs")
+
+    def delivered(self, run: Run) -> bool:
+        """Whether a run of the target ended well and wrote what the rubric asks for."""
+        return run.succeeded and bool(run.outputs) and not trees.missing(run, self.rubric)
+
+    def reproduce(
+        self,
+        name: str,
+        *,
+        edit: Callable[[Path], None] | None = None,
+        variables: Mapping[str, str] = FIRST,
+        mounts: Mapping[str, Path] | None = None,
+    ) -> Run:
+        """Run the rubric's target from a clean tree."""
+
+        def prepare(project: Path) -> None:
+            trees.clean(project, self.rubric, keep=self.data_path)
+            if edit:
+                edit(project)
+
+        command = ("make", *self.make_flags, self.rubric.target)
+        return self.run(name, command, edit=prepare, variables=variables, mounts=mounts)
+
+    def with_outputs(self, project: Path) -> None:
+        """An `edit` that lays the first run's outputs over the commit."""
+        if "first" in self.runs and self.runs["first"].succeeded:
+            outputs = self.outputs("first")
+            for path in outputs.paths:
+                files.put(project, path, b"")
+                shutil.copyfile(outputs.root / path, project / path)
+
+    def run(
+        self,
+        name: str,
+        command: Sequence[str],
+        *,
+        edit: Callable[[Path], None] | None = None,
+        variables: Mapping[str, str] = FIRST,
+        mounts: Mapping[str, Path] | None = None,
+        seconds: float | None = None,
+    ) -> Run:
+        """Run in a copy of the commit, after `edit` has changed the project's folder in it."""
+        tree, kept = self.scratch / "run", self.folder / "runs" / name
+        project = tree / self.project
+        limits = self.rubric.limits
+        self.discard(name)
+        kept.mkdir(parents=True)
+        try:
+            shutil.copytree(self.checkout, tree, symlinks=True, copy_function=shutil.copy)
+            if edit:
+                edit(project)
+            before = trees.level(project)
+            self.environment.prepare(project, self.seen_at)
+            job = Job(
+                command=tuple(command),
+                tree=tree,
+                cwd=self.project,
+                log=kept / "log.txt",
+                limits=limits.model_copy(update={"seconds": seconds}) if seconds else limits,
+                mounts={**self.environment.mounts, **(mounts or {})},
+                programs=self.environment.programs,
+                variables={**_STEADY, **self.environment.variables, **FIRST, **variables},
+            )
+            outcome = self.sandbox.run(job)
+            outputs: dict[str, str] = {}
+            refused: dict[str, str] = {}
+            # The run may have swapped the project's folder for a link to somewhere on the host.
+            if outcome.ending == "exited" and os.path.realpath(project) == str(project):
+                outputs, refused = trees.harvest(project, before, kept / "outputs", limits)
+        finally:
+            files.remove(tree)
+        run = Run(name=name, command=shlex.join(command), outputs=outputs, refused=refused, **vars(outcome))
+        self.runs[name] = run
+        return run
+
+    def discard(self, name: str) -> None:
+        """Forget a run that no check needs."""
+        self.runs.pop(name, None)
+        files.remove(self.folder / "runs" / name)

@@ -1,0 +1,98 @@
+"""A finding, and a team's result: the content of `result.json`."""
+
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import Field
+
+from grader.errors import Problem
+from grader.model import Model
+
+Status = Literal["pass", "partial", "fail", "blocked", "inconclusive"]
+
+
+class Finding(Model):
+    """What a check returns."""
+
+    status: Status
+    message: str  # what was seen and, unless it passes, what was expected
+    fix: str = ""
+    cause: str | None = None
+    location: str | None = None
+    notes: tuple[str, ...] = ()  # further evidence, a line each
+    log: str | None = None  # the name of the run whose log shows it
+    share: float | None = Field(default=None, ge=0, le=1)  # of the points, where partial is not half
+
+    @classmethod
+    def of(
+        cls, problem: Problem, status: Status = "fail", notes: tuple[str, ...] = (), log: str | None = None
+    ) -> Self:
+        return cls(status=status, notes=notes, log=log, **vars(problem))
+
+
+class Override(Model):
+    """Points that the lecturer set."""
+
+    points: float
+    reason: str = ""
+
+
+class CheckResult(Finding):
+    id: str
+    title: str  # what passes
+    points: float  # after any override
+    max_points: float
+    automatic_points: float
+    waits_for: str | None = None  # when blocked
+    manual: bool = False  # marked by the lecturer: inconclusive, with no points, until then
+    override: Override | None = None
+
+    @property
+    def unverified(self) -> bool:
+        return self.status == "inconclusive" and self.override is None
+
+
+class Timing(Model):
+    deadline: datetime  # this team's, with its zone
+    extended: bool = False
+    basis: Literal["push times", "commit dates"]
+    days_late: int = 0
+    penalty_percent: float = 0
+    later_work: bool = False  # the branch has commits after the graded one
+
+
+class Provenance(Model):
+    rubric: str
+    rubric_digest: str
+    grader: str
+    sandbox: str | None = None
+    architecture: str | None = None
+    python: str | None = None
+    packages: dict[str, str] = Field(default_factory=dict)
+    evidence: str | None = None  # its folder, from the team's
+    inputs_digest: str = ""  # of all that the result depends on: while it stands, nothing is redone
+
+
+class Result(Model):
+    format: Literal[1] = 1
+    team: str
+    commit: str | None
+    status: Literal["graded", "error"]
+    error: str | None = None
+    points: float | None  # the mark, after overrides and the late penalty; None with an error
+    max_points: float
+    automatic_points: float | None = None  # before both
+    provisional: bool = False
+    unverified_points: float = 0
+    checks: tuple[CheckResult, ...] = ()
+    metrics: dict[str, dict[str, float]] = Field(default_factory=dict)  # recomputed, by fold
+    notes: tuple[str, ...] = ()
+    project: str = "."  # locations start from this folder of the repository
+    members: dict[str, float] = Field(default_factory=dict)  # share of the commits; information only
+    timing: Timing | None = None
+    override: Override | None = None  # of the whole mark
+    comment: str = ""
+    overridden_at: str | None = None  # the commit that the lecturer saw, where it is no longer this one
+    predictions_digest: str | None = None
+    graded_at: datetime
+    produced_by: Provenance
