@@ -1,0 +1,139 @@
+"""A team's settings."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from grader.errors import TeamFault
+from grader.files import Tree
+from grader.formats import numbers
+from grader.formats.documents import Document, Keys, read_document
+from grader.formats.numbers import Reported
+from grader.formats.spellings import Spellings, normalise, surest, words
+from grader.rubric import Costs, Rubric
+
+# Sections under which a key keeps its meaning, unlike `outliers.threshold` or `lockfile.sha256`.
+_SECTIONS = {
+    *("run", "project", "general", "experiment", "settings", "params", "parameters", "config", "pipeline"),
+    *("decision", "policy", "business", "model", "evaluation", "evaluate", "classification", "costs", "cost"),
+    *("paths", "files", "data", "reproducibility", "integrity", "expected"),
+}
+_ANYWHERE = ("seed", "cost_false_positive", "cost_false_negative", "split_sha256")
+_SETTINGS = (*_ANYWHERE, "threshold", "data_path", "data_sha256")
+
+
+@dataclass(frozen=True)
+class Setting:
+    text: str
+    key: str
+    location: str
+
+
+@dataclass(frozen=True)
+class Config:
+    """A setting that is given twice with two values raises TeamFault when it is asked for, and only then."""
+
+    path: str
+    found: dict[str, list[Setting]] = field(default_factory=dict)
+
+    def locate(self, name: str) -> str:
+        """Where the attribute `name` is set, or else the file."""
+        found = self.found.get("cost_false_positive" if name == "costs" else name)
+        return found[0].location if found else self.path
+
+    @property
+    def seed(self) -> int | None:
+        text = self._text("seed").replace("_", "")
+        return int(text.partition(".")[0]) if re.fullmatch(r"-?\d{1,40}(\.0*)?", text) else None
+
+    @property
+    def costs(self) -> Costs | None:
+        positive, negative = self._cost("cost_false_positive"), self._cost("cost_false_negative")
+        return Costs(false_positive=positive, false_negative=negative) if positive and negative else None
+
+    @property
+    def threshold(self) -> Reported | None:
+        if (number := numbers.fraction(self._text("threshold"))) is None:
+            return None
+        return Reported.of(number, self.found["threshold"][0].key, self.locate("threshold"))
+
+    @property
+    def data_path(self) -> str | None:
+        return self._text("data_path") or None
+
+    @property
+    def data_sha256(self) -> str | None:
+        return self._text("data_sha256").lower().removeprefix("sha256:").strip() or None
+
+    @property
+    def split_sha256(self) -> str | None:
+        return self._text("split_sha256").lower().removeprefix("sha256:").strip() or None
+
+    def _cost(self, name: str) -> float | None:
+        if not (text := self._text(name)):
+            return None
+        cost = float(numbers.parse(text.replace("_", ""), decimal_comma=False) or 0)
+        if cost <= 0:
+            message = f"{self.found[name][0].key} is {text[:40]}; expected a number above 0."
+            raise TeamFault("bad-cost", message, "Give the cost as a plain number.", self.locate(name))
+        return cost
+
+    def _text(self, name: str) -> str:
+        if not self.found.get(name):
+            return ""
+        first, *others = self.found[name]
+        value = numbers.parse(first.text, decimal_comma=False)
+        for other in others:
+            if other.text != first.text and (value is None or value != numbers.parse(other.text, False)):
+                message = f"{first.key} is {first.text[:70]} but {other.key} is {other.text[:70]}."
+                fix = "Keep one of them, and have the code read that one."
+                raise TeamFault("ambiguous-key", message, fix, other.location)
+        return first.text
+
+
+def read_config(tree: Tree, rubric: Rubric) -> Config:
+    path = _find(tree, rubric.paths.config)
+    if path is None:
+        return Config(rubric.paths.config)
+    document = read_document(tree.text(path), path)
+    if not isinstance(document.value, dict | None):
+        message = f"{path} holds no `key: value` lines."
+        raise TeamFault("unreadable-yaml", message, "Write each setting as in `seed: 42`.", f"{path}:1")
+    spellings = Spellings(rubric.spellings)
+    ranked: dict[str, list[tuple[int, Setting]]] = {name: [] for name in _SETTINGS}
+    for keys, setting in _settings(document):
+        parts = [normalise(str(key)) for key in keys if key != "<<"]
+        if parts[-1:] == ["value"]:
+            parts.pop()
+        for cut in range(len(parts)):
+            spelling, plain = "".join(parts[cut:]), _SECTIONS.issuperset(parts[:cut])
+            for name in _SETTINGS:
+                if spelling in spellings.of(name) and (plain or name in _ANYWHERE):
+                    ranked[name].append((10 * spellings.of(name)[spelling] + cut + (not plain), setting))
+    return Config(path, {name: surest(settings) for name, settings in ranked.items()})
+
+
+def _settings(document: Document) -> list[tuple[Keys, Setting]]:
+    return [
+        (keys, Setting(text.strip(), ".".join(map(str, keys)), document.locate(keys)))
+        for keys, text in document.typed.items()
+        if text.strip().lower() not in ("", "~", "null", "none")
+        and not any(isinstance(key, int) for key in keys)
+        and not ("<<" in keys and tuple(key for key in keys if key != "<<") in document.typed)
+    ]
+
+
+def _find(tree: Tree, path: str) -> str | None:
+    """The rubric's file, or else the only one like it: `config.yml`, `configs/config.yaml`."""
+    if tree.file(path):
+        return path
+    wanted = words(PurePosixPath(path).stem)
+    alike = [
+        other
+        for other in tree.paths
+        if other.lower().endswith((".yaml", ".yml"))
+        and words(PurePosixPath(other).stem) == wanted
+        and not other.startswith((".", "test"))
+    ]
+    nearest = surest((other.count("/"), other) for other in alike)
+    return nearest[0] if len(nearest) == 1 else None

@@ -1,0 +1,140 @@
+"""Where the table is in a file as users save it: its separator, its header and its rows."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from grader.errors import TeamFault
+from grader.formats.containers import Unpacked, unpack
+from grader.formats.spellings import normalise
+from grader.rubric import Limits
+
+LIMITS = Limits()
+MAX_COLUMNS = 5_000
+MAX_LINE = 2**20
+_SAMPLE = 40  # rows in which the header is looked for
+_NO_SEPARATOR = "\x1f"  # in a file of one column, a comma is part of the cell
+
+Record = tuple[int, int, list[str]]  # first line, last line, cells
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Rows are parsed as they are asked for, so a large file is never held as cells."""
+
+    name: str
+    source: Unpacked
+    separator: str
+    header: tuple[str, ...]
+    header_lines: tuple[int, int]
+    max_rows: int
+
+    def lines(self) -> Iterator[str]:
+        return _lines(self.source.text, self.name)
+
+    def records(self) -> Iterator[Record]:
+        """The rows below the header, each as wide as it. Empty rows and repeats of it are left out."""
+        width, header, skipped = len(self.header), list(self.header), self.header_lines[1]
+        records = _records(islice(self.lines(), skipped, None), self.separator, self.name, skipped)
+        for count, (first, last, cells) in enumerate(records):
+            if count >= self.max_rows:
+                message = f"{self.name} has over {self.max_rows:,} rows, which is the limit."
+                raise TeamFault("too-many-rows", message, "Keep only what is asked for in it.", self.name)
+            if len(cells) != width:
+                cells = self._fit(cells, first)
+            if cells != header:
+                yield first, last, cells
+
+    def batches(self) -> Iterator[tuple[tuple[int, ...], list[tuple[str, ...]]]]:
+        """The same rows, a few thousand at a time: their lines, and their cells column by column."""
+        records = self.records()
+        while batch := list(islice(records, max(50, min(500, 50_000 // len(self.header))))):
+            lines, _, rows = zip(*batch, strict=True)
+            yield lines, list(zip(*rows, strict=True))
+
+    def _fit(self, cells: list[str], line: int) -> list[str]:
+        width = len(self.header)
+        if "".join(cells[width:]).strip():
+            message = f"Line {line} of {self.name} has {len(cells)} cells, and its header has {width}."
+            fix = "Name every column, write decimals with a point, and quote a cell that holds the separator."
+            raise TeamFault("ragged-row", message, fix, f"{self.name}:{line}")
+        return cells[:width] + [""] * (width - len(cells))
+
+
+def open_sheet(
+    content: bytes,
+    name: str,
+    expected: Iterable[str] = (),
+    max_rows: int = LIMITS.rows,
+    max_mib: int = LIMITS.file_mib,
+) -> Sheet:
+    """`expected` are names that the header may hold; they tell it from a title above it."""
+    source = unpack(content, name, max_mib * 2**20)
+    stated = re.match(rb'"?sep=([,;\t|])"?[,;\t]*[\r\n]', source.text, re.IGNORECASE)
+    known = source.separator or (stated and stated[1].decode())
+    wanted = set(map(normalise, expected)) - {""}
+    found = []
+    for separator in known or ",;\t|":
+        sample: list[Record] = []
+        with suppress(TeamFault):  # under the right separator, `records` will say it again
+            lines = islice(_lines(source.text, name), bool(stated), None)
+            for record in islice(_records(lines, separator, name, bool(stated)), _SAMPLE):
+                sample.append(record)
+                if len(record[2]) > MAX_COLUMNS:
+                    break
+        if sample:
+            found.append((*_header(sample, wanted), separator))
+    if not found:
+        next(_records(_lines(source.text, name), ",", name, 0), None)
+        message = f"{name} is empty, or is not text."
+        raise TeamFault("empty-table", message, "Save it as CSV, with a header and a row for each id.", name)
+    _, (first, last, cells), separator = max(found, key=lambda candidate: candidate[0])
+    if len(cells) > MAX_COLUMNS:
+        message = f"{name} has over {MAX_COLUMNS:,} columns, which is the limit."
+        raise TeamFault("too-many-columns", message, "Write one row a line.", name)
+    if len(cells) == 1 and not known:
+        separator = _NO_SEPARATOR
+    return Sheet(name, source, separator, tuple(map(str.strip, cells)), (first, last), max_rows)
+
+
+def _header(sample: list[Record], wanted: set[str]) -> tuple[tuple[int, ...], Record]:
+    """The likeliest header, and how well it and its separator fit the sample."""
+    rows = [cells for _, _, cells in sample]
+    filled = [sum(bool(cell.strip()) for cell in cells) for cells in rows]
+    hits = [len(wanted and wanted & {normalise(cell[:200]) for cell in cells[:200]}) for cells in rows]
+    if any(hits):
+        at = max(range(len(rows)), key=lambda row: (hits[row], filled[row] > 1))
+    else:
+        usual = sorted(filled)[len(filled) // 2]
+        named = (count + (not cells[0]) for count, cells in zip(filled, rows, strict=True))
+        at = next(row for row, count in enumerate(named) if 2 * count > usual)
+    width = len(rows[at])
+    even = 2 * sum(len(cells) == width for cells in rows[at:]) > len(rows) - at
+    return (hits[at], width > 1, even, -sample[at][0], width), sample[at]
+
+
+def _lines(text: bytes, name: str) -> Iterator[str]:
+    stream = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
+    while line := stream.readline(MAX_LINE):
+        if len(line) == MAX_LINE:
+            message = f"{name} has a line of over {MAX_LINE:,} characters, which is the limit."
+            raise TeamFault("line-too-long", message, "Save it as CSV, one row a line.", name)
+        yield line
+
+
+def _records(lines: Iterable[str], separator: str, name: str, skipped: int) -> Iterator[Record]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    last = skipped
+    try:
+        for cells in reader:
+            first, last = last + 1, skipped + reader.line_num
+            if cells and (cells[0].strip() or "".join(cells).strip()):
+                yield first, last, cells
+    except csv.Error as error:
+        message = f"The row at line {last + 1} of {name} cannot be read: {error}."
+        fix = "Close each quote, and double a quote that is inside a cell."
+        raise TeamFault("unreadable-table", message, fix, f"{name}:{last + 1}") from None
