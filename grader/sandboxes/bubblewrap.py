@@ -1,0 +1,78 @@
+"""Isolation by Linux namespaces, with no daemon and no root."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from grader import cache
+from grader.errors import GraderError, UsageError
+from grader.rubric import Limits
+from grader.sandboxes import layout
+from grader.sandboxes.base import Job
+from grader.sandboxes.supervised import Supervised, host_platform
+
+_LOADERS = {"x86_64": "/lib64/ld-linux-x86-64.so.2", "aarch64": "/lib/ld-linux-aarch64.so.1"}
+_LIBC = (
+    *("libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1"),
+    *("libanl.so.1", "libmvec.so.1", "libnsl.so.1", "libnss_files.so.2", "libresolv.so.2", "gconv"),
+)
+_ISOLATION = (
+    *("--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--as-pid-1"),
+    *("--new-session", "--die-with-parent", "--clearenv", "--hostname", layout.HOSTNAME),
+    *("--proc", "/proc", "--dev", "/dev", "--symlink", "usr/bin", "/bin"),
+)
+_BLOCKED = (
+    "It needs user namespaces. On Ubuntu 24.04 or later, allow them with "
+    "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; most containers forbid them."
+)
+
+
+class Bubblewrap(Supervised):
+    name = "bubblewrap"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.platform = host_platform()
+        if sys.platform != "linux":
+            raise UsageError("Bubblewrap runs only on Linux.")
+        self._base = _base(Path(_LOADERS[self.platform.architecture]))
+        self._system = layout.system(self.platform, os.getuid(), os.getgid())
+        with cache.scratch() as scratch:
+            try:
+                self.run(Job(("true",), scratch, scratch / "log", Limits()))
+            except GraderError as error:
+                if "bwrap:" not in str(error):
+                    raise
+                raise UsageError(
+                    f"Bubblewrap cannot start ({str(error).partition('bwrap: ')[2]}). {_BLOCKED}"
+                ) from error
+
+    def path(self, name: str, folder: Path) -> str:
+        return layout.path(name)
+
+    def _ask(self, job: Job) -> tuple[bytes, bytes]:
+        command = [str(self._system / "bin" / "bwrap"), *_ISOLATION, *self._base]
+        for mount in layout.mounts(job, self._system):
+            command += ["--bind" if mount.writable else "--ro-bind", str(mount.source), mount.target]
+        for folder, size in layout.volumes(job.limits).items():
+            command += ["--size", str(size), "--tmpfs", folder]
+        command += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/", *layout.WARDEN]
+        # Before Linux 5.14 this limit would count the user's processes outside the sandbox too.
+        kernel = [int(part) for part in re.findall(r"\d+", os.uname().release)[:2]]
+        processes = layout.most_processes(job.limits) if kernel >= [5, 14] else 0
+        request = self._request(job, layout.variables(job), kernel_processes=processes)
+        return self._spawn(job, [*command, request], {})
+
+
+def _base(loader: Path) -> list[str]:
+    """All that a job sees of the host: the C library and the list of CPUs."""
+    folder = loader.resolve().parent
+    if not (folder / "libc.so.6").exists():
+        raise UsageError("Bubblewrap needs a Linux whose C library is glibc, in its usual place.")
+    arguments = ["--ro-bind", str(loader), str(loader)]
+    others = ("/usr/lib/locale/C.utf8", "/usr/lib/locale/C.UTF-8", "/sys/devices/system/cpu")
+    for path in (*(folder / name for name in _LIBC), *map(Path, others)):
+        if path.exists():
+            arguments += ["--ro-bind", str(path), str(path)]
+    return arguments

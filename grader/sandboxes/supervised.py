@@ -1,0 +1,144 @@
+"""The grader's side of the warden: what the three sandboxes have in common."""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from grader.errors import GraderError, UsageError
+from grader.sandboxes.base import TREE, Job, Outcome, Platform
+
+_GRACE = 60  # seconds that a warden has to start, or to end
+
+
+class Supervised(ABC):
+    name: str
+    platform: Platform
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._stops: set[Callable[[], None]] = set()
+        self._closed = False
+
+    @abstractmethod
+    def path(self, name: str, folder: Path) -> str: ...
+
+    @abstractmethod
+    def _ask(self, job: Job) -> tuple[bytes, bytes]:
+        """Have a warden run the job. Gives its standard output and error."""
+
+    def run(self, job: Job) -> Outcome:
+        self._refuse_if_closed()
+        try:
+            answer, complaint = self._ask(job)
+            self._refuse_if_closed()
+            if not is_complete(answer):
+                reason = complaint.decode(errors="replace").strip().rpartition("\n")[2] or "it was killed"
+                raise GraderError(f"The {self.name} sandbox ended without a result: {reason}")
+            line, _, log = answer.partition(b"\n")
+            job.log.write_bytes(log)
+        except OSError as error:
+            raise GraderError(f"The {self.name} sandbox failed: {error}") from error
+        report = json.loads(line)
+        if "trouble" in report:
+            raise GraderError(f"The run does not count: {report['trouble']}.")
+        return Outcome(report["ending"], report["exit_code"], round(report["seconds"], 3))
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            for stop in self._stops:
+                stop()
+            self._changed.wait_for(lambda: not self._stops, _GRACE)
+
+    def _refuse_if_closed(self) -> None:
+        if self._closed:
+            raise GraderError("The run was stopped, because the grader is stopping.")
+
+    def _request(self, job: Job, variables: Mapping[str, str], **limits: int) -> str:
+        tree = self.path(TREE, job.tree)
+        fields = {
+            "command": job.command,
+            "variables": variables,
+            "tree": tree,
+            "cwd": f"{tree}/{job.cwd}",
+            "limits": job.limits.model_dump() | limits,
+            "patience": patience(job),
+        }
+        return json.dumps(fields)
+
+    @contextmanager
+    def _running(self, job: Job, stop: Callable[[], None]) -> Iterator[None]:
+        """While this lasts, `stop` is called if the sandbox is closed or the warden is long overdue."""
+        overdue = threading.Timer(min(patience(job) + _GRACE, threading.TIMEOUT_MAX), stop)
+        overdue.daemon = True
+        with self._changed:
+            self._refuse_if_closed()
+            self._stops.add(stop)
+        try:
+            overdue.start()
+            yield
+        finally:
+            overdue.cancel()
+            with self._changed:
+                self._stops.remove(stop)
+                self._changed.notify_all()
+
+    def _spawn(self, job: Job, command: Sequence[str], variables: Mapping[str, str]) -> tuple[bytes, bytes]:
+        """Run a warden as a child process, out of reach of the terminal's Ctrl-C."""
+        source, sink = os.pipe()
+        with open(source, "rb", buffering=0) as stdin, open(sink, "wb", buffering=0) as lifeline:
+            with self._running(job, lifeline.close):
+                process = subprocess.Popen(
+                    command,
+                    env=variables,
+                    stdin=stdin,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    start_new_session=True,
+                    creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+                )
+                try:
+                    return process.communicate(timeout=min(patience(job) + 2 * _GRACE, 2_000_000))
+                except subprocess.TimeoutExpired:
+                    return b"", b"it stopped answering"
+                finally:
+                    lifeline.close()
+                    if process.returncode is None:
+                        with suppress(subprocess.TimeoutExpired):
+                            process.communicate(timeout=10)
+                        process.kill()
+                        process.wait()
+
+
+def patience(job: Job) -> float:
+    """After how many seconds by the wall clock the machine counts as too busy to grade on."""
+    return 10 * job.limits.seconds + 60
+
+
+def is_complete(answer: bytes | bytearray) -> bool:
+    end = answer.find(b"\n")
+    try:
+        return end > 0 and bool(len(answer) - end - 1 == json.loads(answer[:end])["log"])
+    except ValueError:
+        return False
+
+
+def platform_of(system: str, machine: str) -> Platform:
+    systems = {"linux": "linux", "darwin": "macos", "win32": "windows"}
+    machines = {"x86_64": "x86_64", "amd64": "x86_64", "aarch64": "aarch64", "arm64": "aarch64"}
+    if system not in systems or machine.lower() not in machines:
+        raise UsageError(
+            f"The grader needs Linux, macOS or Windows on x86-64 or Arm 64, not {system} on {machine}."
+        )
+    return Platform(systems[system], machines[machine.lower()])  # type: ignore[arg-type]
+
+
+def host_platform() -> Platform:
+    return platform_of(sys.platform, platform.machine())

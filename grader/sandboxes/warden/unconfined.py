@@ -1,0 +1,56 @@
+"""The warden of the sandbox `none`: it keeps the time and kills what the job leaves, on any system."""
+
+import ctypes
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+
+from .watch import Request, Watch
+
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+class Unconfined(Watch):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self.cpu: dict[psutil.Process, float] = {}  # every process seen, since an orphan leaves the family
+
+    def measure(self) -> None:
+        runnable = False
+        for process in psutil.Process().children(recursive=True):
+            with suppress(psutil.Error):
+                self.cpu[process] = sum(process.cpu_times()[:2])
+                runnable |= process.status() == psutil.STATUS_RUNNING
+        # Elsewhere a sleeping process is also "running", so there the wall clock counts.
+        self.clock.tick(sum(self.cpu.values()), runnable and sys.platform == "linux")
+
+    def kill(self, process: subprocess.Popen[bytes]) -> None:
+        for _ in range(100):  # one that is dying may have started another
+            living = []
+            for child in {*self.cpu, *psutil.Process().children(recursive=True)}:
+                with suppress(psutil.Error):
+                    if child.is_running() and child.status() != psutil.STATUS_ZOMBIE:
+                        child.kill()
+                        living.append(child)
+            if sys.platform != "win32":
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+            if not living:
+                return
+            time.sleep(0.01)
+
+
+def main() -> None:
+    request = Request(sys.argv[1])
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+    if sys.platform == "win32":  # there a program is looked for on our PATH, not on the job's
+        program = request.command[0]
+        request.command[0] = shutil.which(program, path=request.variables["PATH"]) or program
+    Unconfined(request).serve()

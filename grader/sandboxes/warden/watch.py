@@ -1,0 +1,165 @@
+"""Runs one command to its end, whatever the system."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+
+MIB = 2**20
+FLOOD = 256 * MIB
+HEAD, TAIL = MIB // 4, MIB * 3 // 4
+INTERVAL = 0.05
+
+
+class Request:
+    def __init__(self, text: str) -> None:
+        fields = json.loads(text)
+        self.command: list[str] = fields["command"]
+        self.variables: dict[str, str] = fields["variables"]
+        self.tree: str = fields["tree"]
+        self.cwd: str = fields["cwd"]
+        self.limits: dict[str, float] = fields["limits"]
+        self.patience: float = fields["patience"]  # seconds by the wall clock
+
+
+class Log:
+    """The start and the end of what a job prints."""
+
+    def __init__(self) -> None:
+        self.kept = bytearray()
+        self.size = 0
+
+    def pump(self, pipe: int) -> None:
+        while self.size <= FLOOD and (chunk := os.read(pipe, 2**16)):
+            self.size += len(chunk)
+            self.kept += chunk
+            if len(self.kept) > HEAD + 2 * TAIL:
+                del self.kept[HEAD:-TAIL]
+
+    def content(self) -> bytes:
+        kept = bytes(self.kept)
+        if self.size <= HEAD + TAIL:
+            return kept
+        return b"%b\n[... %d bytes cut ...]\n%b" % (kept[:HEAD], self.size - HEAD - TAIL, kept[-TAIL:])
+
+
+class Clock:
+    """Charges a job its CPU time and the time in which it had nothing to run, at most the time gone by.
+
+    Waiting for a CPU is thus free, while load that the job makes for itself is not.
+    """
+
+    def __init__(self) -> None:
+        self.start = self.last = time.monotonic()
+        self.idle = self.cpu = 0.0
+
+    def tick(self, cpu: float, runnable: bool) -> None:
+        now = time.monotonic()
+        if not runnable:
+            self.idle += min(now - self.last, 1)  # a longer gap means that the machine stood still
+        self.last, self.cpu = now, max(self.cpu, cpu)
+
+    @property
+    def wall(self) -> float:
+        return self.last - self.start
+
+    @property
+    def charged(self) -> float:
+        return min(self.wall, self.idle + self.cpu)
+
+
+class Trouble(Exception):
+    """The job's result says nothing about the job."""
+
+
+class Watch:
+    """One job. A subclass knows how to measure and to kill its processes."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.clock = Clock()
+        self.log = Log()
+        self.exit_code = 0
+
+    def wait(self, process: subprocess.Popen[bytes]) -> int:
+        return process.wait()
+
+    def measure(self) -> str | None:
+        """Tick the clock, and name the limit that is passed, other than time and output."""
+        raise NotImplementedError
+
+    def kill(self, process: subprocess.Popen[bytes]) -> None:
+        raise NotImplementedError
+
+    def review(self, ending: str | None) -> str | None:
+        """The last word on the ending, once no process is left. May raise `Trouble`."""
+        return ending
+
+    def serve(self) -> None:
+        report: dict[str, object]
+        try:
+            report = {"ending": self._run(), "exit_code": self.exit_code, "seconds": self.clock.charged}
+        except Trouble as trouble:
+            report = {"trouble": str(trouble)}
+        log = self.log.content()
+        sys.stdout.buffer.write(b"%b\n%b" % (json.dumps(report | {"log": len(log)}).encode(), log))
+        sys.stdout.buffer.flush()
+        os._exit(0)
+
+    def _run(self) -> str:
+        request, (source, sink) = self.request, os.pipe()
+        self.clock = Clock()
+        try:
+            process = subprocess.Popen(
+                request.command,
+                cwd=request.cwd,
+                env=request.variables,
+                stdin=subprocess.DEVNULL,
+                stdout=sink,
+                stderr=sink,
+                start_new_session=True,
+            )
+        except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
+            os.write(sink, os.fsencode(f"{request.command[0]}: {error.strerror}\n"))
+            os.close(sink)
+            self.log.pump(source)
+            self.exit_code = 126 if isinstance(error, PermissionError) else 127  # as a shell has it
+            return "exited"
+        os.close(sink)
+
+        def wait() -> None:
+            code = self.wait(process)
+            self.exit_code = code if code >= 0 else 128 - code
+
+        waiter = threading.Thread(target=wait, daemon=True)
+        pump = threading.Thread(target=self.log.pump, args=(source,), daemon=True)
+        lifeline = threading.Thread(target=os.read, args=(0, 1), daemon=True)
+        for thread in (waiter, pump, lifeline):
+            thread.start()
+        try:
+            ending = self._follow(waiter, lifeline)
+        finally:
+            self.kill(process)
+        waiter.join()
+        pump.join(5)
+        return self.review(ending) or ("output" if self.log.size > FLOOD else "exited")
+
+    def _follow(self, waiter: threading.Thread, lifeline: threading.Thread) -> str | None:
+        while True:
+            waiter.join(INTERVAL)
+            ended = not waiter.is_alive()
+            if not lifeline.is_alive():
+                raise Trouble("the run was stopped")
+            if ending := self.measure():
+                return ending
+            if ended or self.log.size > FLOOD:
+                return None
+            if self.clock.charged > self.request.limits["seconds"]:
+                return "time"
+            if self.clock.wall > self.request.patience:
+                raise Trouble(
+                    f"the machine is too busy: in {self.clock.wall:.0f} s the run got "
+                    f"{self.clock.cpu:.1f} s of CPU time. Try fewer --jobs"
+                )
