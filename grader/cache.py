@@ -12,6 +12,10 @@ from filelock import FileLock, Timeout
 
 from grader.files import remove
 
+# Backup programs skip a folder with this file in it, and `grader clean` removes no other.
+TAG = "CACHEDIR.TAG"
+SIGNATURE = "Signature: 8a477f597d28d172789f06886806bc55\n# repro-grader\n"
+
 
 def root() -> Path:
     return Path(os.environ.get("GRADER_CACHE") or platformdirs.user_cache_dir("repro-grader")).resolve()
@@ -19,7 +23,9 @@ def root() -> Path:
 
 def folder(name: str) -> Path:
     path = root() / name
-    path.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        path.mkdir(parents=True)
+        (path / TAG).write_text(SIGNATURE, "utf-8")
     return path
 
 
@@ -29,6 +35,8 @@ def scratch() -> Iterator[Path]:
     lock = folder("scratch") / f"{uuid.uuid4().hex}.lock"
     try:
         with FileLock(lock):
+            with FileLock(root() / "clean.lock"):  # wait for `grader clean`, which then waits for us
+                pass
             path = Path(tempfile.mkdtemp(prefix=f"{lock.stem}.", dir=lock.parent))
             try:
                 yield path

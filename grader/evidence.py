@@ -71,6 +71,8 @@ class Probe(Model):
 
     redrawn: tuple[str, ...] = ()
     skipped: str | None = None  # why there was no such run
+    swapped: bool = False  # whole rows changed places instead, which shows less
+    fits: tuple[tuple[str, str], ...] = ()  # the place and name of each estimator fitted on every row
 
 
 class Evidence(Model):
@@ -100,6 +102,7 @@ class Commit(Model):
     co_authors: tuple[Person, ...] = ()
     date: datetime
     message: str
+    rewritten: bool = False  # committed later than it was written, as by a rebase
 
 
 class PullRequest(Model):

@@ -1,9 +1,13 @@
 """A graded cohort as a whole: each student's mark, and what needs the lecturer's eye."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from grader.overrides import Decisions
 from grader.result import Override, Result
+from grader.rubric import Rubric
 from grader.submissions.roster import Student
 
 
@@ -36,3 +40,71 @@ class Overview:
     results: tuple[Result, ...]
     students: tuple[StudentMark, ...] = ()
     attention: tuple[Attention, ...] = ()
+
+
+def summarise(
+    rubric: Rubric,
+    results: Sequence[Result],
+    placed: Mapping[Student, str | None],
+    decisions: Mapping[str, Decisions],
+) -> Overview:
+    by_team = {result.team: result for result in results}
+    students = tuple(
+        StudentMark(student, by_team[team], decisions.get(team, Decisions()).mark_of(student))
+        if team
+        else StudentMark(student, None)
+        for student, team in placed.items()
+    )
+    attention = [
+        *(item for result in results for item in _about(result)),
+        *_twins(results),
+        *(_unmatched(results, placed) if placed else ()),
+    ]
+    attention.sort(key=lambda item: item.kind != "not graded")
+    return Overview(
+        rubric.title or rubric.name, rubric.max_points, tuple(results), students, tuple(attention)
+    )
+
+
+def _about(result: Result) -> Iterator[Attention]:
+    team = result.team
+    if result.status == "error":
+        yield Attention("not graded", team, result.error or "")
+    if result.unreachable:
+        text = f"Its repository could not be read, so the mark is of the commit kept. {result.unreachable}"
+        yield Attention("not graded", team, text)
+    if result.provisional:
+        checks = ", ".join(check.id for check in result.checks if check.unverified)
+        text = f"{result.unverified_points:g} points are not verified: {checks}. Set them in overrides.yaml."
+        yield Attention("provisional", team, text)
+    if result.overridden_at and result.commit:
+        now = result.commit[:7]
+        text = f"Your decisions were made at commit {result.overridden_at[:7]}, and {now} is graded now."
+        yield Attention(
+            "override", team, f'{text} If they still hold, add `seen: "{now}"` in overrides.yaml.'
+        )
+    if result.timing and result.timing.days_late:
+        days, percent = result.timing.days_late, result.timing.penalty_percent
+        yield Attention("late", team, f"{days} day{'s' * (days > 1)} late: {percent:g} % off.")
+
+
+def _twins(results: Sequence[Result]) -> Iterator[Attention]:
+    alike = defaultdict(list)
+    for result in results:
+        if result.predictions_digest:
+            alike[result.predictions_digest].append(result.team)
+    for teams in alike.values():
+        if len(teams) > 1:
+            text = f"{', '.join(teams)} have the same predictions. The same seed and model also give that."
+            yield Attention("same predictions", None, f"{text} No points were taken.")
+
+
+def _unmatched(results: Sequence[Result], placed: Mapping[Student, str | None]) -> Iterator[Attention]:
+    for student, team in placed.items():
+        if team is None:
+            named = f" named {student.team}" if student.team else ""
+            yield Attention("roster", None, f"{student.label} has no repository{named}.")
+    taken = set(placed.values())
+    for result in results:
+        if result.team not in taken:
+            yield Attention("roster", result.team, "No student of the roster has this repository.")

@@ -93,6 +93,7 @@ class Result(Model):
     override: Override | None = None  # of the whole mark
     comment: str = ""
     overridden_at: str | None = None  # the commit that the lecturer saw, where it is no longer this one
+    unreachable: str | None = None  # why the repository could not be looked at for newer work
     predictions_digest: str | None = None
     graded_at: datetime
     produced_by: Provenance

@@ -18,6 +18,7 @@ COMMANDS = {
     "init": "Start an assignment: rubric, ASSIGNMENT.md and starter.",
     "reference": "Run the reference solution and store its predictions.",
     "export": "Write a gradebook or a folder of feedback.",
+    "appeal": "Grade one team again from what the output folder keeps.",
     "doctor": "Say what works on this machine, and how to mend the rest.",
     "clean": "Free the cache.",
 }

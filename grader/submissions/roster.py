@@ -1,6 +1,46 @@
-"""The roster: which students are in which team."""
+"""The roster: which students are in which team, and which repository is that team's."""
 
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grader.errors import TeamFault, UsageError
 from grader.model import Model
+from grader.userfiles import read_user_file
+
+if TYPE_CHECKING:
+    from grader.formats.tables import Table
+
+# For each field, the headers that give it, as `slug` writes them; the first that is there is used.
+HEADERS = {
+    "team": (
+        *("repository", "repo", "repository-url", "student-repository-name", "depot"),
+        *("team", "team-name", "equipe", "group", "group-name", "groups", "groupe", "groupes"),
+    ),
+    "name": ("full-name", "nom-complet", "student-name", "student", "name", "etudiant"),
+    "first": ("first-name", "firstname", "given-name", "prenom"),
+    "last": ("last-name", "lastname", "surname", "family-name", "nom-de-famille", "nom"),
+    "email": (
+        "email",
+        "email-address",
+        "e-mail",
+        "mail",
+        "courriel",
+        "adresse-de-courriel",
+        "adresse-e-mail",
+    ),
+    "id": (
+        *("id-number", "idnumber", "student-id", "student-number", "sis-user-id", "numero-d-identification"),
+        *("numero-etudiant", "identifier", "roster-identifier", "id"),
+    ),
+    "username": ("username", "user-name", "sis-login-id", "login", "nom-d-utilisateur"),
+    "github": ("github", "github-username", "github-login", "github-handle"),
+    "role": ("role",),
+}
+_STAFF = {"teacher", "instructor", "lecturer", "ta", "hta", "assistant", "enseignant"}
 
 
 class Student(Model):
@@ -10,3 +50,117 @@ class Student(Model):
     username: str = ""  # in the gradebook
     github: str = ""
     team: str = ""
+
+    @property
+    def identifiers(self) -> set[str]:
+        return {value.casefold() for value in (self.email, self.id, self.username, self.github) if value}
+
+    @property
+    def label(self) -> str:
+        return self.name or self.email or self.id or self.username or self.github
+
+    def answers_to(self, key: str) -> bool:
+        return key.strip().casefold() in self.identifiers or (
+            bool(self.name) and words(key) == words(self.name)
+        )
+
+
+def slug(text: str) -> str:
+    """Lower case with no accents, and a dash between words."""
+    bare = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return "-".join(re.findall(r"[^\W_]+", bare.casefold()))
+
+
+def words(name: str) -> tuple[str, ...]:
+    """The same for "Last, First" and "First Last"."""
+    return tuple(sorted(slug(name).split("-")))
+
+
+def read_people(path: Path) -> tuple["Table", list[Student]]:
+    """A table of people, such as a roster or a gradebook, and who is on each row."""
+    from grader.formats.tables import read_table
+
+    try:
+        table = read_table(read_user_file(path), path.name, [h for names in HEADERS.values() for h in names])
+    except TeamFault as fault:
+        raise UsageError(str(fault)) from None
+    headers = {slug(column).replace("-", ""): column for column in reversed(table.frame.columns)}
+    found = {
+        field: next((headers[key] for name in names if (key := name.replace("-", "")) in headers), None)
+        for field, names in HEADERS.items()
+    }
+    people = []
+    for row in table.frame.to_dict("records"):
+        cells = {field: str(row[column]).strip() if column else "" for field, column in found.items()}
+        first, last, name, role = (cells.pop(field) for field in ("first", "last", "name", "role"))
+        name = f"{first} {last or name}".strip() if first else name or last
+        people.append(Student() if slug(role) in _STAFF else Student(name=name, **cells))
+    return table, people
+
+
+def read_roster(path: Path) -> tuple[Student, ...]:
+    table, people = read_people(path)
+    columns = ", ".join(table.frame.columns)
+    students: dict[Student, int] = {}
+    owners: dict[tuple[str, str], int] = {}
+    for row, student in enumerate(people):
+        if not student.label or student in students:
+            continue
+        students[student] = line = table.line(row)
+        keys = [
+            (field, value.casefold()) for field, value in student if value and field not in ("name", "team")
+        ]
+        for key in keys or [("name", student.name)]:
+            if owners.setdefault(key, line) != line:
+                raise UsageError(
+                    f"{path}:{line}: {key[1]} is also on line {owners[key]}. List a student once."
+                )
+    if not students:
+        raise UsageError(f"{path} lists no student. It has {columns}; it needs a name, email or id column.")
+    if not any(student.team or student.github or student.username for student in students):
+        raise UsageError(
+            f"{path} gives no teams. It has {columns}; add a column `team` with each repository."
+        )
+    return tuple(students)
+
+
+def place(students: Sequence[Student], teams: Iterable[str]) -> dict[Student, str | None]:
+    """Each student's repository: the one so named, or so named after the cohort's common prefix."""
+    teamless = not any(student.team for student in students)
+    wanted = {
+        student: _repository(student.team or teamless * (student.github or student.username))
+        for student in students
+    }
+    by_slug = defaultdict(list)
+    for team in teams:
+        by_slug[slug(team)].append(team)
+    names = {slug(name) for name in wanted.values()} - {""} - by_slug.keys()
+    prefixes = Counter(
+        team[: at + 1]
+        for team in by_slug
+        for at, c in enumerate(team)
+        if c == "-" and team[at + 1 :] in names
+    ).most_common(2)
+    clear = len(prefixes) == 1 or (len(prefixes) == 2 and prefixes[0][1] > prefixes[1][1])
+    prefix = prefixes[0][0] if clear else ""
+
+    def find(name: str) -> str | None:
+        found = by_slug.get(slug(name)) or by_slug.get(prefix + slug(name)) or []
+        if len(found) == 1 and name:
+            return found[0]
+        return name if name in found else None
+
+    return {student: find(name) for student, name in wanted.items()}
+
+
+def members(placed: Mapping[Student, str | None], teams: Iterable[str]) -> dict[str, list[Student]]:
+    grouped: dict[str, list[Student]] = {team: [] for team in teams}
+    for student, team in placed.items():
+        if team:
+            grouped[team].append(student)
+    return grouped
+
+
+def _repository(cell: str) -> str:
+    """A team's name, from that or from the address of its repository."""
+    return cell.rstrip("/").rpartition("/")[2].removesuffix(".git") if "://" in cell or "@" in cell else cell

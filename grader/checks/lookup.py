@@ -1,0 +1,99 @@
+"""From an entry of a rubric to the function that judges it, its settings and what it needs."""
+
+import ast
+import importlib
+import inspect
+import runpy
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from pydantic import create_model
+
+from grader.checks import BUILTINS, Need
+from grader.errors import UsageError
+from grader.model import Model
+from grader.result import Finding
+from grader.rubric import Criterion, Rubric
+
+Check = Callable[..., Finding]
+
+
+def function(check: str, criterion: Criterion) -> Check | None:
+    """None for a command, a folder of tests or a criterion marked by hand."""
+    if criterion.function:
+        return _lecturers(criterion.function)
+    if check not in BUILTINS:
+        return None
+    module, name = BUILTINS[check].function.split(".")
+    found: Check = getattr(importlib.import_module(f"grader.checks.{module}"), name)
+    return found
+
+
+def defaults(check: str, criterion: Criterion) -> dict[str, Any]:
+    found = function(check, criterion)
+    return {parameter.name: parameter.default for parameter in _parameters(found)}
+
+
+def settings(check: str, criterion: Criterion) -> dict[str, Any]:
+    """The function's keyword arguments: the rubric's, validated against their types, or the defaults."""
+    values = defaults(check, criterion)
+    if criterion.settings or inspect.Parameter.empty in values.values():
+        return dict(_settings_model(function(check, criterion)).model_validate(criterion.settings))
+    return values
+
+
+def needs(rubric: Rubric) -> set[Need]:
+    """The evidence to collect."""
+    wanted = {need for check in rubric.checks if check in BUILTINS for need in BUILTINS[check].needs}
+    if any(entry.command or entry.pytest or entry.function for entry in rubric.checks.values()):
+        wanted |= {"runs", "data"} if rubric.data else {"runs"}
+    return wanted
+
+
+def waits_for(check: str, rubric: Rubric) -> list[str]:
+    others = rubric.checks[check].waits_for
+    if others is None:
+        others = BUILTINS[check].waits_for if check in BUILTINS else ()
+    return [other for other in others if other in rubric.checks]
+
+
+def test_names(tests: Path) -> set[str]:
+    """The test functions in a lecturer's pytest file or folder."""
+    names = set()
+    for file in sorted(tests.rglob("*.py")) if tests.is_dir() else [tests]:
+        try:
+            nodes = ast.walk(ast.parse(file.read_bytes()))
+        except (SyntaxError, ValueError) as error:
+            raise UsageError(f"{file} is not valid Python: {error}") from None
+        names |= {n.name for n in nodes if isinstance(n, ast.FunctionDef) and n.name.startswith("test")}
+    return names
+
+
+def _parameters(check: Check | None) -> list[inspect.Parameter]:
+    return list(inspect.signature(check).parameters.values())[1:] if check else []
+
+
+@cache
+def _settings_model(check: Check | None) -> type[Model]:
+    types = get_type_hints(check, include_extras=True) if check else {}
+    fields: dict[str, Any] = {
+        each.name: (types.get(each.name, Any), ... if each.default is each.empty else each.default)
+        for each in _parameters(check)
+    }
+    return create_model("Settings", __base__=Model, **fields)
+
+
+@cache
+def _lecturers(address: str) -> Check:
+    path, _, name = address.rpartition(":")
+    if not Path(path).is_file():
+        raise UsageError("Give a file beside the rubric and a function in it, such as checks.py:has_card.")
+    try:
+        found: Check | None = runpy.run_path(path).get(name)
+    except Exception as error:
+        raise UsageError(f"{Path(path).name} fails to load: {error!r}") from None
+    if not callable(found):
+        raise UsageError(f"{Path(path).name} defines no function {name}.")
+    return found

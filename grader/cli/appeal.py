@@ -1,0 +1,75 @@
+"""`grader appeal`."""
+
+from pathlib import Path
+
+import click
+
+from grader import cache
+from grader.cli import options
+from grader.errors import UsageError
+from grader.formats.documents import suggest
+from grader.intake import bundle
+from grader.outfolder import OutFolder
+from grader.pipeline import read_result
+from grader.reports import terminal
+from grader.rubric_file import load_rubric
+from grader.submissions import cloning
+from grader.submissions.sources import Source
+
+
+@click.command()
+@click.argument("out_path", metavar="DIR", type=options.FOLDER)
+@click.argument("team")
+@click.option("--commit", help="Any commit that the kept history holds. By default, the graded one.")
+@click.option("--rubric", "rubric_name", metavar="NAME|FILE", help="By default, the kept one.")
+@options.data
+@options.sandbox
+@click.option("--timeout", type=float, metavar="SECONDS", help="For one run, in place of the rubric's.")
+def command(
+    out_path: Path,
+    team: str,
+    commit: str | None,
+    rubric_name: str | None,
+    data: Path | None,
+    sandbox: str,
+    timeout: float | None,
+) -> None:
+    """Run one team's code again, from what DIR keeps, even if its repository is gone.
+
+    The new result goes under DIR/appeals. The mark of record changes only through overrides.yaml.
+    """
+    out = OutFolder(out_path.resolve())
+    rubric = load_rubric(rubric_name) if rubric_name else out.graded()[1]
+    rubric = options.adjust(
+        rubric, data or (rubric.data and rubric_name and out.kept_data(rubric.data)) or None, timeout
+    )
+    record = read_result(out.team(team)) if team in out.teams() else None
+    if record is None:
+        raise UsageError(f"{out_path} has no team {team}. {suggest(team, out.teams())}")
+    with options.working_in(out.path), cache.scratch() as scratch:
+        wanted = commit or record.commit or "HEAD"
+        for number, kept in enumerate(sorted(bundle(out.team(team), "*").parent.glob("*.bundle"))):
+            with cloning.fetch(Source(team, str(kept), None), scratch / str(number), rubric.limits) as clone:
+                try:
+                    found = clone.resolve(wanted)
+                except UsageError:
+                    continue
+                clone.bundle(found, scratch / "appeal.bundle")
+                break
+        else:
+            raise UsageError(f"{out_path} keeps no commit {wanted} of {team}.")
+        folder = out.path / "appeals" / f"{team}-{found[:7]}"
+        with terminal.waiting(f"Grading {team} at {found[:7]}"):
+            source = Source(team, str(scratch / "appeal.bundle"), None)
+            result = options.grade_one(rubric, source, folder, sandbox, rerun=True)
+    terminal.show_result(result)
+    if result.status == "error":
+        raise click.exceptions.Exit(3)
+    before = {check.id: check.automatic_points for check in record.checks}
+    changes = [
+        f"{check.id} {before.get(check.id, 0):g} → {check.points:g}"
+        for check in result.checks
+        if check.points != before.get(check.id)
+    ]
+    click.echo(f"Against the automatic points of record: {', '.join(changes) or 'no change'}.")
+    click.echo(f"Full report: {folder / 'report.html'}")

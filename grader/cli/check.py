@@ -1,0 +1,98 @@
+"""`grader check`."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from grader import cache, files
+from grader.cli import options
+from grader.digests import digest
+from grader.errors import TeamFault, UsageError
+from grader.pipeline import REPORTS
+from grader.reports import terminal
+from grader.result import Result
+from grader.rubric import Limits, Rubric
+from grader.rubric_file import load_rubric
+from grader.submissions import cloning, sources, worktree
+from grader.submissions.sources import Source
+
+
+@click.command()
+@click.argument("where", metavar="[PATH or URL]", default=".")
+@options.run_options
+@click.option("--worktree", "uncommitted", is_flag=True, help="Include work that is not committed yet.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result alone, as JSON.")
+@click.option("--out", type=options.FOLDER, help="Also put the result and its reports in this folder.")
+def command(
+    where: str,
+    rubric_name: str | None,
+    data: Path | None,
+    sandbox: str,
+    timeout: float | None,
+    target: str | None,
+    rerun: bool,
+    uncommitted: bool,
+    as_json: bool,
+    out: Path | None,
+) -> None:
+    """Grade one repository's last commit and print the findings.
+
+    Without --rubric it uses the repository's rubric.yaml, or else only checks that the project can be rerun.
+    """
+    source = sources.one(where)
+    local = Path(source.url) if Path(source.url).is_dir() else None
+    if uncommitted and not local:
+        raise UsageError("--worktree needs a folder on this machine.")
+    with cache.scratch() as scratch:
+        rubric = load_rubric(rubric_name) if rubric_name else _own_rubric(source, local, scratch)
+        rubric = options.adjust(rubric, data, timeout, target)
+        folder = cache.folder("checks") / digest(source.url, uncommitted)[:16]
+        if local and uncommitted:
+            source = replace(worktree.snapshot(local, scratch / "worktree"), team=source.team)
+        with options.working_in(folder):
+            with terminal.waiting(f"Checking {source.team}"):
+                result = options.grade_one(rubric, source, folder, sandbox, rerun)
+            if result.unreachable:
+                raise UsageError(f"{source.team} can no longer be read. {result.unreachable}")
+            _keep_only(result, folder)
+            if out:
+                for name in REPORTS:
+                    files.save(out / name, (folder / name).read_bytes())
+    if as_json:
+        click.echo(result.model_dump_json(indent=2))
+    else:
+        terminal.show_result(result)
+        click.echo(f"Full report: {(out or folder) / 'report.html'}")
+    if local and not uncommitted:
+        for sentence in worktree.unsaved(local):
+            options.say(sentence)
+    failed = any(check.status == "fail" for check in result.checks)
+    raise click.exceptions.Exit(3 if result.status == "error" else int(failed))
+
+
+def _own_rubric(source: Source, local: Path | None, scratch: Path) -> Rubric:
+    tree = local
+    if tree is None or (tree / "HEAD").is_file():  # remote, or bare
+        tree = scratch / "tree"
+        with suppress(TeamFault), cloning.fetch(source, scratch / "clone", Limits()) as clone:
+            clone.checkout(clone.head, tree, Limits())
+    if (tree / "rubric.yaml").exists():
+        return load_rubric(str(tree / "rubric.yaml"), submission=tree)
+    options.say(
+        "There is no --rubric and no rubric.yaml, so this only checks that the project can be rerun.\n"
+        "It is no course's rubric, and these points are not your mark."
+    )
+    return load_rubric("reproducibility")
+
+
+def _keep_only(result: Result, folder: Path) -> None:
+    """A self-check has no appeal, so earlier commits need not fill the cache."""
+    if result.status == "graded":
+        wanted = {
+            folder / (result.produced_by.evidence or ""),
+            folder / "bundles" / f"{result.commit}.bundle",
+        }
+        for path in {*folder.glob("evidence/*"), *folder.glob("bundles/*"), folder / "earlier"} - wanted:
+            files.remove(path)

@@ -1,0 +1,128 @@
+"""`grader grade`."""
+
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from grader import files, overrides
+from grader.cli import options
+from grader.cohort import grade_cohort
+from grader.collectors import Collector, LocalCollector
+from grader.digests import digest
+from grader.errors import UsageError
+from grader.outfolder import OutFolder, State
+from grader.overview import summarise
+from grader.pipeline import Grading
+from grader.reports import gradebooks, index, terminal
+from grader.rubric import Rubric
+from grader.rubric_file import keep_rubric, load_rubric
+from grader.submissions import deadlines, roster, sources
+
+
+@click.command()
+@click.argument("arguments", metavar="[SOURCE]...", nargs=-1)
+@click.option("--out", "out_path", type=options.FOLDER, required=True, help="The folder for the results.")
+@options.run_options
+@click.option(
+    "--jobs", type=click.IntRange(1), help="Teams at once. By default, what cores and memory allow."
+)
+@click.option("--roster", "roster_file", type=options.FILE, help="A table of students and their teams.")
+@click.option("--deadline", "when", metavar="TIME", help='Such as "2027-03-01 23:59 Europe/Paris", or none.')
+@click.option("--scheduler", metavar="ADDRESS", help="Run the teams' code on this Dask cluster.")
+def command(
+    arguments: tuple[str, ...],
+    out_path: Path,
+    rubric_name: str | None,
+    data: Path | None,
+    sandbox: str,
+    timeout: float | None,
+    target: str | None,
+    rerun: bool,
+    jobs: int | None,
+    roster_file: Path | None,
+    when: str | None,
+    scheduler: str | None,
+) -> None:
+    """Grade a cohort. Running it again resumes, and redoes only what changed.
+
+    A SOURCE is a git URL, a repository, a folder of repositories, a file that lists them, or
+    github:ORG/PREFIX. The output folder remembers its teams, rubric, data, roster and deadline, so a later
+    run needs only what is new.
+    """
+    out = OutFolder(out_path.resolve())
+    before = out.state()
+    rubric = options.adjust(_rubric(rubric_name, data, out, before), data, timeout, target)
+    deadline = _deadline(when, rubric, before)
+    students = roster.read_roster(roster_file) if roster_file else before.roster if before else ()
+    # The output folder may lie in the folder of repositories.
+    found = [
+        each for each in sources.find(arguments) if not out.path.is_relative_to(each.url) or _is_git(each.url)
+    ]
+    if not found and not out.teams():
+        raise UsageError("There is no team to grade. Give a SOURCE, such as a folder of repositories.")
+
+    with options.working_in(out.path):
+        teams = dict(sorted((dict.fromkeys(out.teams()) | {each.team: each for each in found}).items()))
+        placed = roster.place(students, teams)
+        decisions = overrides.read_overrides(out.overrides, rubric, roster.members(placed, teams), deadline)
+        kept = keep_rubric(rubric, out.path / "rubrics")
+        collector = _collector(scheduler, rubric, sandbox)
+        state = State(rubric=kept.relative_to(out.path).as_posix(), deadline=deadline, roster=students)
+        out.save(state)
+        if not out.overrides.exists():
+            files.save(out.overrides, overrides.TEMPLATE)
+
+        grading = Grading(rubric, collector, deadline, rerun)
+        with terminal.progress(len(teams)) as advance:
+            results = grade_cohort(grading, teams, decisions, out, jobs or collector.capacity(), advance)
+
+        overview = summarise(rubric, results, placed, decisions)
+        files.save(out.path / "grades.csv", gradebooks.by_team(overview, list(rubric.checks)).csv())
+        index.write(out.path, overview)
+        out.save(state.model_copy(update={"finished_with": digest(decisions)}))
+    terminal.show_overview(overview, out_path)
+    raise click.exceptions.Exit(3 * any(each.status == "error" or bool(each.unreachable) for each in results))
+
+
+def _is_git(folder: str) -> bool:
+    return Path(folder, ".git").exists()
+
+
+def _rubric(name: str | None, data: Path | None, out: OutFolder, before: State | None) -> Rubric:
+    if not name:
+        if not before:
+            raise UsageError(
+                "Give --rubric: credit-default, portfolio, calibration, reproducibility or a file."
+            )
+        options.say("Using the rubric kept from the last run. Give --rubric to apply changes to yours.")
+        return out.graded()[1]
+    rubric = load_rubric(name)
+    if rubric.data and not data:
+        from grader.data import course_data
+
+        file = course_data(rubric, None) or out.kept_data(rubric.data)
+        return rubric.model_copy(update={"data": rubric.data.model_copy(update={"file": file})})
+    return rubric
+
+
+def _deadline(text: str | None, rubric: Rubric, before: State | None) -> datetime | None:
+    if text is not None:
+        return None if text.lower() == "none" else deadlines.parse(text, rubric.timezone)
+    if before and before.deadline:
+        options.say(
+            f"Using the last run's deadline, {before.deadline:%Y-%m-%d %H:%M %z}; `--deadline none` drops it."
+        )
+    return before.deadline if before else None
+
+
+def _collector(scheduler: str | None, rubric: Rubric, sandbox: str) -> Collector:
+    if not scheduler:
+        return LocalCollector(rubric, sandbox)
+    try:
+        from grader.cluster import ClusterCollector
+    except ImportError:
+        raise UsageError(
+            '--scheduler needs Dask. In the grader\'s folder, run: pip install ".[cluster]"'
+        ) from None
+    return ClusterCollector(scheduler, rubric, sandbox)

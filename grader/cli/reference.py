@@ -1,0 +1,81 @@
+"""`grader reference`."""
+
+from pathlib import Path
+
+import click
+
+from grader import cache, files
+from grader.cli import options
+from grader.errors import GraderError, UsageError
+from grader.files import Tree
+from grader.formats.dataset import Labels
+from grader.formats.predictions import read_predictions
+from grader.reports import terminal
+from grader.rubric import Criterion, Rubric
+from grader.rubric_file import BUNDLED, load_rubric
+from grader.submissions import worktree
+from grader.submissions.sources import Source
+
+TARGET = "reference"
+OUTPUT = "reports/reference.csv"
+
+
+@click.command()
+@click.argument("solution", type=click.Path(exists=True, file_okay=False, path_type=Path), required=False)
+@click.option("--rubric", "rubric_name", metavar="NAME|FILE", required=True, help="The rubric to complete.")
+@options.data
+@options.sandbox
+def command(solution: Path | None, rubric_name: str, data: Path | None, sandbox: str) -> None:
+    """Run the reference solution, store its predictions beside the rubric, and grade it.
+
+    SOLUTION is its folder, by default the rubric's `reference.solution`. Its `make reference` must write
+    reports/reference.csv, with an id and an out-of-fold probability for every row. The rubric can then go
+    to students without the solution.
+    """
+    rubric = options.adjust(load_rubric(rubric_name, without_reference=True), data)
+    if not rubric.reference:
+        raise UsageError(
+            f"The rubric {rubric.name} has no `reference`. Add one with `predictions: reference.csv`."
+        )
+    solution = solution or rubric.reference.solution
+    if not (solution and solution.is_dir()):
+        raise UsageError(
+            "Give the solution's folder. The bundled ones are in the grader's source, not its wheel."
+        )
+    stored = rubric.reference.predictions
+    bundled = BUNDLED.resolve()
+    if stored.is_relative_to(bundled) and not (bundled / rubric_name).exists():
+        raise UsageError(
+            f"{rubric_name} uses a bundled rubric's predictions. Set `reference.predictions` in it."
+        )
+    with cache.scratch() as scratch:
+        source = worktree.snapshot(solution, scratch / "solution")
+        with terminal.waiting(f"Running make {TARGET}"):
+            files.save(stored, _predict(rubric, source, scratch / "reference", sandbox))
+        click.echo(f"Stored the reference predictions in {stored}")
+        with terminal.waiting("Grading the solution"):
+            result = options.grade_one(rubric, source, scratch / "graded", sandbox, rerun=False)
+    terminal.show_result(result)
+    raise click.exceptions.Exit(3 if result.status == "error" else 0)
+
+
+def _predict(rubric: Rubric, source: Source, folder: Path, sandbox: str) -> bytes:
+    checks = {name: Criterion(points=1) for name in ("environment.builds", "reproduce.runs", "data.hash")}
+    paths = rubric.paths.model_copy(update={"predictions": OUTPUT})
+    update = {"target": TARGET, "outputs": (OUTPUT,), "paths": paths, "checks": checks, "reference": None}
+    rubric = rubric.model_copy(update=update)
+    result = options.grade_one(rubric, source, folder, sandbox, rerun=False)
+    if result.error:
+        raise GraderError(result.error)
+    for check in result.checks:
+        if check.status == "fail":
+            where = f" ({check.location})" if check.location else ""
+            raise UsageError(f"The solution fails {check.id}{where}. {check.message} {check.fix}")
+    evidence = folder / (result.produced_by.evidence or "")
+    outputs = Tree(evidence / "runs" / "first" / "outputs")
+    labels = Labels.load(evidence / "labels.npz")
+    if (rows := len(read_predictions(outputs, rubric, labels).fold("all").ids)) != len(labels.ids):
+        raise UsageError(
+            f"{OUTPUT} has {rows:,} probabilities. Write one for each of the {len(labels.ids):,} rows."
+        )
+    return outputs.read(OUTPUT, rubric.limits.file_mib * files.MIB)

@@ -1,0 +1,35 @@
+"""Many teams at once, each saved as it comes."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
+from grader.outfolder import OutFolder
+from grader.overrides import Decisions
+from grader.pipeline import Grading, grade_team
+from grader.result import Result
+from grader.submissions.sources import Source
+
+
+def grade_cohort(
+    grading: Grading,
+    teams: Mapping[str, Source | None],
+    decisions: Mapping[str, Decisions],
+    out: OutFolder,
+    jobs: int,
+    on_result: Callable[[Result], None],
+) -> list[Result]:
+    """Threads are enough: the time goes to the teams' own processes."""
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            futures = [
+                pool.submit(
+                    grade_team, grading, team, source, out.team(team), decisions.get(team, Decisions())
+                )
+                for team, source in teams.items()
+            ]
+            for future in as_completed(futures):
+                on_result(future.result())
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            grading.stop()
+    return [future.result() for future in futures]

@@ -1,0 +1,67 @@
+"""The output folder of a cohort, and what it remembers from one run to the next."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from grader import files, overrides
+from grader.errors import UsageError
+from grader.model import Model
+from grader.rubric import Data, Rubric
+from grader.rubric_file import load_rubric
+from grader.submissions.roster import Student
+
+
+class State(Model):
+    """The content of `cohort.json`."""
+
+    format: Literal[1] = 1
+    rubric: str  # the kept copy, from the output folder
+    deadline: datetime | None = None
+    roster: tuple[Student, ...] = ()
+    finished_with: str | None = None  # the digest of the overrides that a finished run applied
+
+
+@dataclass(frozen=True)
+class OutFolder:
+    path: Path
+
+    @property
+    def overrides(self) -> Path:
+        return self.path / overrides.NAME
+
+    def team(self, name: str) -> Path:
+        return self.path / "teams" / name
+
+    def teams(self) -> list[str]:
+        folders = (self.path / "teams").glob("*/")
+        return sorted(path.name for path in folders if any(path.glob("*.json")))
+
+    def state(self) -> State | None:
+        file = self.path / "cohort.json"
+        try:
+            return State.model_validate_json(file.read_bytes()) if file.exists() else None
+        except ValidationError:
+            raise UsageError(
+                f"{file} is damaged, or from a later grader. Remove it, and give all the options again."
+            ) from None
+
+    def graded(self) -> tuple[State, Rubric]:
+        if not (state := self.state()):
+            raise UsageError(f"No cohort was graded in {self.path}. Give the --out folder of `grader grade`.")
+        return state, load_rubric(str(self.path / state.rubric))
+
+    def save(self, state: State) -> None:
+        files.save(self.path / "cohort.json", state.model_dump_json(indent=1))
+
+    def kept_data(self, data: Data) -> Path | None:
+        """The course's data as an earlier run kept it, if the rubric still pins the same."""
+        with suppress(UsageError):
+            kept = self.graded()[1].data
+            if kept and kept.digest == data.digest:
+                return kept.file
+        return None

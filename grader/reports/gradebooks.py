@@ -1,0 +1,223 @@
+"""Marks as tables: by team, by student, and in the files that Moodle and Canvas import."""
+
+import csv
+import html
+import io
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from decimal import ROUND_HALF_UP, Decimal
+from pathlib import Path
+
+from grader.errors import UsageError
+from grader.overview import Overview, StudentMark
+from grader.submissions.roster import Student, read_people, slug, words
+
+Cell = str | float | None
+
+
+class Verbatim(str):
+    """A cell that goes back as it came: a formula guard would change what the gradebook matches on."""
+
+
+@dataclass
+class Sheet:
+    rows: list[list[Cell]]
+    warnings: list[str] = field(default_factory=list)
+
+    def csv(self) -> str:
+        text = io.StringIO()
+        csv.writer(text).writerows([_as_text(cell) for cell in row] for row in self.rows)
+        return text.getvalue()
+
+    def xlsx(self) -> bytes:
+        from openpyxl import Workbook
+        from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+        book = Workbook()
+        sheet = book.worksheets[0]
+        for row_number, row in enumerate(self.rows, 1):
+            for column, value in enumerate(row, 1):
+                if isinstance(value, str):
+                    sheet.cell(row_number, column, ILLEGAL_CHARACTERS_RE.sub("", value)).data_type = "s"
+                else:
+                    sheet.cell(row_number, column, value)
+        sheet.freeze_panes = "A2"
+        content = io.BytesIO()
+        book.save(content)
+        return content.getvalue()
+
+
+def by_team(overview: Overview, checks: Sequence[str]) -> Sheet:
+    """`grades.csv`."""
+    columns = ("team", "commit", "status", "points", "max_points", "automatic_points", "unverified_points")
+    rows: list[list[Cell]] = [[*columns, "provisional", *checks]]
+    for result in overview.results:
+        points = {check.id: check.points for check in result.checks}
+        cells = [getattr(result, column) for column in columns]
+        rows.append([*cells, "yes" if result.provisional else "no", *map(points.get, checks)])
+    return Sheet(rows)
+
+
+def by_student(overview: Overview, scale: float) -> Sheet:
+    """Without a roster, a row a team."""
+    rows: list[list[Cell]] = [
+        ["name", "email", "id", "username", "team", "mark", "out_of", "status", "comment"]
+    ]
+    for mark in overview.students or [StudentMark(Student(), result) for result in overview.results]:
+        who, team = mark.student, mark.result.team if mark.result else ""
+        cells = (_scaled(mark, overview, scale), scale, _status(mark), _comment(mark))
+        rows.append([who.name, who.email, who.id, who.username or who.github, team, *cells])
+    return Sheet(rows)
+
+
+def moodle(overview: Overview, scale: float) -> Sheet:
+    """For Grades → Import, where one row that matches nobody fails the whole file."""
+    marks = [mark for mark in overview.students if mark.points is not None]
+    titles = {"email": "Email address", "id": "ID number", "username": "Username"}
+    keys = [key for key in titles if all(getattr(mark.student, key) for mark in marks)]
+    if not keys:
+        lacking = ", ".join(mark.student.label for mark in marks if not mark.student.email)
+        raise UsageError(
+            f"Moodle needs an email, id or username for all. The roster has no email for {lacking}."
+        )
+    rows: list[list[Cell]] = [[*(titles[key] for key in keys), overview.title, "Feedback"]]
+    for mark in marks:
+        rows.append(
+            [*(getattr(mark.student, key) for key in keys), _scaled(mark, overview, scale), _html(mark)]
+        )
+    return Sheet(rows)
+
+
+def moodle_worksheet(overview: Overview, scale: float | None, given: Path) -> Sheet:
+    sheet, marks = _match(overview, given)
+    grade = _column(sheet, given, "Grade", "Note")
+    most = _column(sheet, given, "Maximum Grade", "Note maximale")
+    comments = _find(sheet, "Feedback comments", "Feedback par commentaires")
+    if comments is None:
+        sheet.warnings.append(f"{given.name} has no Feedback comments column, so it holds no comments.")
+    for row, mark in marks:
+        row[grade] = _scaled(mark, overview, _scale(row[most], scale, given))
+        if comments is not None and (comment := _html(mark)):
+            row[comments] = comment
+    return sheet
+
+
+def canvas(overview: Overview, scale: float | None, given: Path, title: str | None) -> Sheet:
+    sheet, marks = _match(overview, given)
+    possible = next((row for row in sheet.rows if slug(str(row[0])) == "points-possible"), None)
+    if possible is None:
+        raise UsageError(f"{given} has no Points Possible row. Give the file from Grades → Export.")
+    assignments = {
+        at: named
+        for at, header in enumerate(sheet.rows[0])
+        if (named := re.fullmatch(r"(.*) \(\d+\)", str(header)))
+    }
+    wanted = slug(title or overview.title)
+    fits = [at for at, named in assignments.items() if wanted in (slug(named[0]), slug(named[1]))]
+    if not fits and not title:
+        fits = list(assignments)
+    if len(fits) != 1:
+        listed = "; ".join(named[0] for named in assignments.values()) or "none"
+        raise UsageError(f"Name the assignment with --column. {given.name} has: {listed}.")
+    out_of = _scale(possible[fits[0]], scale, given)
+    for row, mark in marks:
+        row[fits[0]] = _scaled(mark, overview, out_of)
+    return sheet
+
+
+def _match(overview: Overview, given: Path) -> tuple[Sheet, list[tuple[list[Cell], StudentMark]]]:
+    """The lecturer's own file, and the row of each student who has a mark."""
+    table, people = read_people(given)
+    cells = [list(table.frame.columns), *table.frame.to_numpy().tolist()]
+    sheet = Sheet([[Verbatim(cell) for cell in row] for row in cells])
+    own_ids = _find(sheet, "ID number", "SIS User ID", "Numéro d'identification") is not None
+    index = defaultdict(set)
+    for at, person in enumerate(people):
+        # Canvas's ID and Moodle's Identifier are their own counters, which a student number may equal.
+        for key in (person if own_ids else person.model_copy(update={"id": ""})).identifiers:
+            index[key].add(at)
+    names = Counter(words(each.name) for each in (*people, *(mark.student for mark in overview.students)))
+    named = {words(person.name): at for at, person in enumerate(people) if person.name}
+    found: dict[int, list[StudentMark]] = defaultdict(list)
+    for mark in overview.students:
+        who = mark.student.model_copy(update={"github": ""})
+        rows = {at for key in who.identifiers for at in index[key]}
+        if not rows and names[words(who.name)] == 2 and (at := named.get(words(who.name), -1)) >= 0:
+            other = people[at]
+            if not (who.email and other.email) and not (own_ids and who.id and other.id):
+                rows = {at}
+        if len(rows) == 1:
+            found[rows.pop()].append(mark)
+        else:
+            sheet.warnings.append(f"{who.label} matches {len(rows) or 'no'} rows of {given.name}: left out.")
+    for marks in found.values():
+        if len(marks) > 1:
+            raise UsageError(f"{' and '.join(m.student.label for m in marks)} match one row of {given.name}.")
+    if not found:
+        raise UsageError(f"No row of {given} matches the roster by email, id number, username or name.")
+    return sheet, [(sheet.rows[at + 1], mark) for at, (mark,) in found.items() if mark.points is not None]
+
+
+def _find(sheet: Sheet, *titles: str) -> int | None:
+    return next((at for at, cell in enumerate(sheet.rows[0]) if slug(str(cell)) in map(slug, titles)), None)
+
+
+def _column(sheet: Sheet, given: Path, *titles: str) -> int:
+    if (found := _find(sheet, *titles)) is None:
+        raise UsageError(f"{given} has no column {titles[0]}. Give the assignment's grading worksheet.")
+    return found
+
+
+def _scale(cell: Cell, asked: float | None, given: Path) -> float:
+    if not re.fullmatch(r"\d+([.,]\d+)?", text := str(cell).strip()) or not text.strip("0.,"):
+        raise UsageError(f"{given.name} gives {text!r} as the most points. Set the assignment to use points.")
+    stated = float(text.replace(",", "."))
+    if asked and asked != stated:
+        raise UsageError(f"{given.name} is marked out of {stated:g}, not {asked:g}. Leave --scale out.")
+    return stated
+
+
+def _scaled(mark: StudentMark, overview: Overview, scale: float) -> float | None:
+    if mark.points is None:
+        return None
+    exact = Decimal(str(mark.points)) * Decimal(str(scale)) / Decimal(str(overview.max_points))
+    return float(exact.quantize(Decimal("0.01"), ROUND_HALF_UP))
+
+
+def _status(mark: StudentMark) -> str:
+    if mark.result is None:
+        return "no repository"
+    if mark.override:
+        return "graded"
+    return "provisional" if mark.result.provisional else mark.result.status
+
+
+def _comment(mark: StudentMark) -> str:
+    result = mark.result
+    if result is None:
+        return ""
+    lost = ", ".join(check.id for check in result.checks if check.points < check.max_points)
+    override = mark.override or result.override
+    parts = [
+        result.comment,
+        override.reason if override else "",
+        f"Points lost on: {lost}." if lost else "",
+        "This mark is provisional." if _status(mark) == "provisional" else "",
+    ]
+    return " ".join(filter(None, parts))
+
+
+def _html(mark: StudentMark) -> str:
+    """Moodle shows feedback as HTML."""
+    return html.escape(_comment(mark), quote=False)
+
+
+def _as_text(cell: Cell) -> str:
+    if cell is None:
+        return ""
+    if not isinstance(cell, str):
+        return f"{cell:.10g}"
+    is_formula = not isinstance(cell, Verbatim) and re.match(r"\s*[=+\-@]|[\t\r]", cell)
+    return f"'{cell}" if is_formula else cell
