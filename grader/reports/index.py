@@ -1,0 +1,54 @@
+"""The cohort's index.html, for the lecturer alone."""
+
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.files import save
+from grader.overview import Overview
+from grader.reports import pages, wording
+from grader.result import CheckResult, Result
+
+BINS = 10
+MISTAKES = 10
+
+
+@dataclass(frozen=True)
+class Mistake:
+    example: CheckResult
+    teams: list[str]
+
+
+def write(out: Path, overview: Overview) -> None:
+    marks = sorted(result.points for result in overview.results if result.points is not None)
+    page = pages.render(
+        "index.html",
+        overview=overview,
+        columns={check.id: check for result in overview.results for check in result.checks},
+        rows=[(result, {check.id: check for check in result.checks}) for result in overview.results],
+        teams={result.team for result in overview.results},
+        marks=marks,
+        median=statistics.median(marks) if marks else None,
+        spread=spread(marks, overview.max_points),
+        mistakes=mistakes(overview.results)[:MISTAKES],
+    )
+    save(out / "index.html", page)
+
+
+def spread(marks: Sequence[float], max_points: float) -> list[int]:
+    """How many marks lie in each tenth of the scale. The last tenth includes full marks."""
+    bins = Counter(min(int(round(mark * BINS / (max_points or 1), 6)), BINS - 1) for mark in marks)
+    return [bins[position] for position in range(BINS)]
+
+
+def mistakes(results: Sequence[Result]) -> list[Mistake]:
+    """Faults by check and cause, commonest first. A blocked check is no mistake of its own."""
+    found: defaultdict[tuple[str, str | None], list[tuple[str, CheckResult]]] = defaultdict(list)
+    for result in results:
+        for check in result.checks:
+            if check.status in ("fail", "partial") and wording.is_lost(check):
+                found[check.id, check.cause].append((result.team, check))
+    ranked = sorted(found.values(), key=lambda group: (-len(group), -group[0][1].max_points))
+    return [Mistake(group[0][1], [team for team, _ in group]) for group in ranked]

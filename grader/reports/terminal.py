@@ -1,0 +1,141 @@
+"""Results and progress in the terminal. Piped, nothing is coloured, wrapped or cut."""
+
+import os
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+from rich.cells import cell_len
+
+from grader.overview import Overview
+from grader.reports import wording
+from grader.result import CheckResult, Result
+
+_COLOURS = {"pass": "green", "partial": "yellow", "fail": "red", "unverified": "cyan", "to mark": "cyan"}
+_WORKFLOW_COMMAND = re.compile(r"##(?=\[)|^\s*:(?=:)")
+
+
+def show_result(result: Result) -> None:
+    commit = f", commit {result.commit[:10]}" if result.commit else ""
+    _say(f"{result.team}{commit}, rubric {result.produced_by.rubric}", bold=True)
+    if result.checks:
+        click.echo()
+    width = max((len(wording.score(check)) for check in result.checks), default=0)
+    for check in result.checks:
+        verdict = wording.verdict(check)
+        label = click.style(f"  {verdict:<11}", fg=_COLOURS.get(verdict))
+        _say(f"{check.id}  {wording.overridden(check)}", f"{label}{wording.score(check):>{width}}  ")
+    if priorities := wording.priorities(result):
+        _heading("Fix first")
+        for rank, priority in enumerate(priorities, 1):
+            _finding(f"{rank}.", priority.check, priority.blocks)
+    if unverified := [check for check in result.checks if check.unverified]:
+        _heading("Not verified")
+        for check in unverified:
+            _finding("?", check)
+    _heading(f"Mark: {wording.mark(result)}")
+    for remark in (*wording.remarks(result), *result.notes):
+        _say(remark, "  ")
+    if result.comment:
+        _say(result.comment, "  From the lecturer: ")
+
+
+def show_overview(overview: Overview, out: Path) -> None:
+    names = [wording.one_line(result.team) for result in overview.results]
+    marks = [wording.mark(result) for result in overview.results]
+    name_width = min(max(map(cell_len, names), default=0), 40)
+    mark_width = max(map(len, marks), default=0)
+    _say(f"{overview.title}: {wording.count(len(names), 'team')}", bold=True)
+    click.echo()
+    for name, mark, result in zip(names, marks, overview.results, strict=True):
+        _say(_losses(result), f"  {name}{' ' * (name_width - cell_len(name))}  {mark:<{mark_width}}  ")
+    if overview.attention:
+        _heading("Needs your eye")
+        for item in overview.attention:
+            _say(f"{item.team}: {item.text}" if item.team else item.text, f"  {item.kind}: ")
+    click.echo()
+    _echo(f"Reports: {out / 'index.html'}")
+    _echo(f"Marks:   {out / 'grades.csv'}")
+
+
+@contextmanager
+def progress(total: int) -> Iterator[Callable[[Result], None]]:
+    """Gives the function to call with each result: a bar on a terminal, else a line a team."""
+    if not sys.stderr.isatty():
+        counter = iter(range(1, sys.maxsize))
+        yield lambda result: _echo(f"[{next(counter)}/{total}] {_headline(result)}", err=True)
+        return
+
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (
+        bars.SpinnerColumn(),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeElapsedColumn(),
+        bars.TextColumn("{task.description}", markup=False),
+    )
+    with bars.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, refresh_per_second=4
+    ) as bar:
+        task = bar.add_task("Grading", total=total)
+        yield lambda result: bar.update(task, advance=1, description=_headline(result))
+
+
+def _headline(result: Result) -> str:
+    return f"{wording.one_line(result.team)}: {wording.mark(result)}"
+
+
+def _losses(result: Result) -> str:
+    if result.status == "error":
+        return "the grader could not finish"
+    losses = [
+        f"{priority.check.id} {wording.score(priority.check)}"
+        + (f" (blocks {len(priority.blocked)})" if priority.blocked else "")
+        for priority in wording.priorities(result)
+    ]
+    if result.timing and result.timing.days_late:
+        losses.append(f"{wording.count(result.timing.days_late, 'day')} late")
+    if result.automatic_points not in (None, result.points):
+        losses.append(f"automatic mark {wording.number(result.automatic_points or 0)}")
+    return ", ".join(losses)
+
+
+def _finding(rank: str, check: CheckResult, blocks: str = "") -> None:
+    click.echo()
+    _say(f"{check.id}: {wording.verdict(check)}, {wording.score(check)}", f"{rank:>3} ", bold=True)
+    _say(check.message, "    ")
+    for note in check.notes:
+        _say(note, "    - ")
+    for label, text in (("Where: ", check.location), ("Fix:   ", check.fix), ("", blocks)):
+        if text:
+            _say(text, f"    {label}")
+
+
+def _heading(text: str) -> None:
+    click.echo()
+    _say(text, bold=True)
+
+
+def _say(text: str, lead: str = "", bold: bool = False) -> None:
+    """Print anyone's `text` after our `lead`, with further lines indented under it."""
+    indent = cell_len(click.unstyle(lead))
+    lines = [wording.one_line(text)]
+    if sys.stdout.isatty():
+        room = max(min(shutil.get_terminal_size().columns, 120) - indent - 1, 30)
+        lines = textwrap.wrap(lines[0], room, break_long_words=False, break_on_hyphens=False) or [""]
+    for line in lines:
+        _echo(lead + click.style(line, bold=True) if bold else (lead + line).rstrip())
+        lead = " " * indent
+
+
+def _echo(line: str, err: bool = False) -> None:
+    """Print a line that GitHub's runner cannot take for a workflow command."""
+    colour = False if os.environ.get("NO_COLOR") else None
+    click.echo(_WORKFLOW_COMMAND.sub(r"\g<0> ", line), err=err, color=colour)

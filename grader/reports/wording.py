@@ -1,0 +1,156 @@
+"""What every report says of a result, so that the terminal, Markdown and HTML agree."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from grader.result import CheckResult, Result, Status, Timing
+
+VERDICTS: dict[Status, str] = {
+    "pass": "pass",
+    "partial": "partial",
+    "fail": "fail",
+    "blocked": "blocked",
+    "inconclusive": "unverified",
+}
+
+# Control characters drive a terminal, and direction marks reorder the text around them.
+_STYLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CODE = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
+
+
+@dataclass(frozen=True)
+class Priority:
+    """A check to mend, with those that wait for it."""
+
+    check: CheckResult
+    blocked: tuple[CheckResult, ...] = ()
+
+    @property
+    def stake(self) -> float:
+        return sum(check.max_points - check.points for check in (self.check, *self.blocked))
+
+    @property
+    def blocks(self) -> str:
+        if not self.blocked:
+            return ""
+        waiting = count(sum(check.max_points - check.points for check in self.blocked), "more point")
+        return f"It blocks {waiting}: {', '.join(check.id for check in self.blocked)}."
+
+
+def priorities(result: Result) -> list[Priority]:
+    """What to fix, most points first. A failure is also worth the checks that it blocks."""
+    faults = {check.id: check for check in result.checks if check.status in ("fail", "partial", "blocked")}
+    groups: dict[str, list[CheckResult]] = {}
+    for check in faults.values():
+        if is_lost(check):
+            chain = [check]
+            while (last := chain[-1]).status == "blocked" and last.waits_for in faults:
+                if faults[last.waits_for] in chain:
+                    break
+                chain.append(faults[last.waits_for])
+            groups.setdefault(chain[-1].id, []).extend([check] if len(chain) > 1 else [])
+    found = [Priority(faults[root], tuple(blocked)) for root, blocked in groups.items()]
+    found += [Priority(check) for check in result.checks if is_lost(check) and check.id not in faults]
+    return sorted(found, key=lambda priority: -priority.stake)
+
+
+def is_lost(check: CheckResult) -> bool:
+    """Whether the team has something to mend here, as opposed to waiting for the lecturer."""
+    if check.override:
+        return check.points < check.max_points
+    return check.status in ("fail", "partial", "blocked")
+
+
+def verdict(check: CheckResult) -> str:
+    if check.override:
+        return "marked" if check.manual else "overridden"
+    return "to mark" if check.manual else VERDICTS[check.status]
+
+
+def number(value: float) -> str:
+    return f"{value:.2f}".rstrip("0").rstrip(".")
+
+
+def count(value: float, noun: str) -> str:
+    return f"{number(value)} {noun}{'' if value == 1 else 's'}"
+
+
+def score(check: CheckResult) -> str:
+    return f"{number(check.points)}/{number(check.max_points)}"
+
+
+def mark(result: Result) -> str:
+    if result.points is None:
+        return "no mark"
+    return f"{number(result.points)} / {number(result.max_points)}{' (provisional)' * result.provisional}"
+
+
+def moment(when: datetime) -> str:
+    offset = f"{when:%z}"
+    return f"{when:%Y-%m-%d %H:%M}{f':{when:%S}' * bool(when.second)} UTC{offset[:3]}:{offset[3:5]}"
+
+
+def overridden(check: CheckResult) -> str:
+    """The lecturer's points for one check, beside the automatic ones."""
+    if not check.override:
+        return ""
+    automatic = "" if check.manual else f" (automatic: {number(check.automatic_points)})"
+    return _because(f"The lecturer gave {score(check)}{automatic}", check.override.reason)
+
+
+def remarks(result: Result) -> Iterator[str]:
+    """Everything that qualifies the mark, a sentence or two each."""
+    if result.status == "error":
+        yield f"The grader could not finish: {result.error}"
+        yield "This is no zero. The team is graded again on the next run."
+    if result.provisional:
+        points = count(result.unverified_points, "point")
+        yield f"Provisional: {points} not verified, until the lecturer has looked."
+    if result.override:
+        yield _because(
+            f"The lecturer set the mark to {number(result.override.points)}", result.override.reason
+        )
+    if result.automatic_points not in (None, result.points):
+        yield f"Automatic mark: {number(result.automatic_points or 0)} / {number(result.max_points)}."
+    if result.overridden_at:
+        yield (
+            f"The lecturer's marking was made at commit {result.overridden_at[:10]}, "
+            "and the commit graded here is another. It needs a second look."
+        )
+    if result.timing:
+        yield from _timing(result.timing)
+
+
+def _timing(timing: Timing) -> Iterator[str]:
+    name = "Extended deadline" if timing.extended else "Deadline"
+    yield f"{name}: {moment(timing.deadline)}, judged by {timing.basis}."
+    if timing.days_late:
+        yield f"{count(timing.days_late, 'day')} late: a penalty of {number(timing.penalty_percent)} %."
+    if timing.later_work:
+        yield "Later commits came too late and were not graded."
+
+
+def _because(statement: str, reason: str) -> str:
+    return f"{statement}: {reason}" if reason else f"{statement}."
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", _STYLE.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def spans(text: str) -> Iterator[tuple[str, bool]]:
+    """The pieces of a message, each with whether it stood between backticks."""
+    return ((piece, bool(position % 2)) for position, piece in enumerate(_CODE.split(text)))
+
+
+def place(location: str) -> tuple[str, int | None]:
+    """The path and the line of a finding's location."""
+    found = re.fullmatch(r"(.+):([0-9]{1,9})", location, re.DOTALL)
+    return (found[1], int(found[2])) if found else (location, None)
