@@ -24,5 +24,5 @@ def open_sandbox(name: str) -> Sandbox:
             reasons += f"\n  {choice}: {error}"
     raise UsageError(
         f"No sandbox works on this machine.{reasons}\n"
-        "Mend either and check it with `grader doctor`. For code that you wrote yourself, add `--sandbox none`."
+        "Mend either and check it with `grader doctor`. For your own code, add `--sandbox none`."
     )

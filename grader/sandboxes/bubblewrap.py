@@ -22,6 +22,14 @@ _ISOLATION = (
     *("--new-session", "--die-with-parent", "--clearenv", "--hostname", layout.HOSTNAME),
     *("--proc", "/proc", "--dev", "/dev", "--symlink", "usr/bin", "/bin"),
 )
+# Bubblewrap cannot mount a usable device read-only, but it keeps that flag from the mounts around it.
+_SEAL_DEVICES = """
+import ctypes, os, sys
+libc, NEW_MOUNTS, PRIVATE, READ_ONLY = ctypes.CDLL(None), 0x20000, 0x44000, 0x1023
+if libc.unshare(NEW_MOUNTS) == 0 and libc.mount(None, b"/", None, ctypes.c_ulong(PRIVATE), None) == 0:
+    libc.mount(None, b"/dev", None, ctypes.c_ulong(READ_ONLY), None)
+os.execv(sys.argv[1], sys.argv[1:])
+"""
 _BLOCKED = (
     "It needs user namespaces. On Ubuntu 24.04 or later, allow them with "
     "`sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; most containers forbid them."
@@ -57,6 +65,9 @@ class Bubblewrap(Supervised):
             command += ["--bind" if mount.writable else "--ro-bind", str(mount.source), mount.target]
         for folder, size in layout.volumes(job.limits).items():
             command += ["--size", str(size), "--tmpfs", folder]
+        if os.getuid() == 0:  # root owns the host's devices and /proc, and could change their modes
+            seal = [str(self._system / "bin" / "python"), "-I", "-S", "-B", "-c", _SEAL_DEVICES]
+            command = [*seal, *command, "--remount-ro", "/proc"]
         command += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/", *layout.WARDEN]
         # Before Linux 5.14 this limit would count the user's processes outside the sandbox too.
         kernel = [int(part) for part in re.findall(r"\d+", os.uname().release)[:2]]

@@ -92,7 +92,7 @@ class Docker(Supervised):
             with self._running(job, hang_up):
                 try:
                     engine.start(container)
-                    yield from frames_iter(connection, tty=False)
+                    yield from frames_iter(connection, tty=False)  # type: ignore[no-untyped-call]
                 finally:
                     hang_up()
 
@@ -148,7 +148,7 @@ def _engine(version: str | None = None) -> Iterator[docker.APIClient]:
         yield client.api
 
 
-def _image(engine: docker.APIClient) -> str:
+def _image(engine: Any) -> str:
     name = os.environ.get("GRADER_IMAGE") or IMAGE
     try:
         with suppress(ImageNotFound):
@@ -186,4 +186,7 @@ def _reason(error: Exception) -> str:
 def _advice(error: Exception) -> str:
     if "Permission denied" in str(error):
         return "You may not use the Docker engine. Run `sudo usermod -aG docker $USER` and log in again."
-    return "No Docker engine answers. Install Docker, or start it (Docker Desktop, or `sudo systemctl start docker`)."
+    return (
+        "No Docker engine answers. Install Docker, or start it: "
+        "open Docker Desktop, or run `sudo systemctl start docker`."
+    )

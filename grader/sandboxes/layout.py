@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -138,8 +140,12 @@ def system(platform: Platform, user: int, group: int) -> Path:
             os.symlink(f"{SYSTEM}/lib/{name}", own / "lib" / name)
         for name in _UNUSED:
             files.remove(folder / name)
+        # Bytecode only speeds up the warden's start, so a host that cannot run this Python does without.
+        load = f"import sys; sys.path.append({str(own)!r}); import warden.confined"
+        with suppress(OSError):
+            subprocess.run([folder / "bin" / "python", "-I", "-S", "-c", load], capture_output=True)
 
-    variant = hashlib.sha256(json.dumps([written, _LINKS, _LIBRARIES]).encode()).hexdigest()
+    variant = hashlib.sha256(json.dumps([written, _LINKS, _LIBRARIES, _UNUSED]).encode()).hexdigest()
     return conda.prefix(_PACKAGES, platform, lambda _: SYSTEM, finish, variant)
 
 

@@ -15,6 +15,7 @@ from grader.errors import GraderError, UsageError
 from grader.sandboxes.base import TREE, Job, Outcome, Platform
 
 _GRACE = 60  # seconds that a warden has to start, or to end
+_LONGEST_WAIT = 2_000_000  # seconds; poll(2) takes little more
 
 
 class Supervised(ABC):
@@ -76,7 +77,7 @@ class Supervised(ABC):
     @contextmanager
     def _running(self, job: Job, stop: Callable[[], None]) -> Iterator[None]:
         """While this lasts, `stop` is called if the sandbox is closed or the warden is long overdue."""
-        overdue = threading.Timer(min(patience(job) + _GRACE, threading.TIMEOUT_MAX), stop)
+        overdue = threading.Timer(min(patience(job) + _GRACE, _LONGEST_WAIT), stop)
         overdue.daemon = True
         with self._changed:
             self._refuse_if_closed()
@@ -93,28 +94,31 @@ class Supervised(ABC):
     def _spawn(self, job: Job, command: Sequence[str], variables: Mapping[str, str]) -> tuple[bytes, bytes]:
         """Run a warden as a child process, out of reach of the terminal's Ctrl-C."""
         source, sink = os.pipe()
-        with open(source, "rb", buffering=0) as stdin, open(sink, "wb", buffering=0) as lifeline:
-            with self._running(job, lifeline.close):
-                process = subprocess.Popen(
-                    command,
-                    env=variables,
-                    stdin=stdin,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.PIPE,
-                    start_new_session=True,
-                    creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-                )
-                try:
-                    return process.communicate(timeout=min(patience(job) + 2 * _GRACE, 2_000_000))
-                except subprocess.TimeoutExpired:
-                    return b"", b"it stopped answering"
-                finally:
-                    lifeline.close()
-                    if process.returncode is None:
-                        with suppress(subprocess.TimeoutExpired):
-                            process.communicate(timeout=10)
-                        process.kill()
-                        process.wait()
+        with (
+            open(source, "rb", buffering=0) as stdin,
+            open(sink, "wb", buffering=0) as lifeline,
+            self._running(job, lifeline.close),
+        ):
+            process = subprocess.Popen(
+                command,
+                env=variables,
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            )
+            try:
+                return process.communicate(timeout=min(patience(job) + 2 * _GRACE, _LONGEST_WAIT))
+            except subprocess.TimeoutExpired:
+                return b"", b"it stopped answering"
+            finally:
+                lifeline.close()
+                if process.returncode is None:
+                    with suppress(subprocess.TimeoutExpired):
+                        process.communicate(timeout=10)
+                    process.kill()
+                    process.wait()
 
 
 def patience(job: Job) -> float:

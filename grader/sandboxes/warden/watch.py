@@ -11,6 +11,7 @@ MIB = 2**20
 FLOOD = 256 * MIB
 HEAD, TAIL = MIB // 4, MIB * 3 // 4
 INTERVAL = 0.05
+_SIGKILL = 9  # which the signal module lacks on Windows
 
 
 class Request:
@@ -130,8 +131,7 @@ class Watch:
         os.close(sink)
 
         def wait() -> None:
-            code = self.wait(process)
-            self.exit_code = code if code >= 0 else 128 - code
+            self.exit_code = self.wait(process)
 
         waiter = threading.Thread(target=wait, daemon=True)
         pump = threading.Thread(target=self.log.pump, args=(source,), daemon=True)
@@ -144,7 +144,15 @@ class Watch:
             self.kill(process)
         waiter.join()
         pump.join(5)
-        return self.review(ending) or ("output" if self.log.size > FLOOD else "exited")
+        ending = self.review(ending) or ("output" if self.log.size > FLOOD else None)
+        if not ending and self.exit_code == -_SIGKILL:
+            raise Trouble(
+                f"{request.command[0]} was killed, and not by the grader. "
+                "If this happens every time, the submission kills it itself"
+            )
+        if self.exit_code < 0:
+            self.exit_code = 128 - self.exit_code
+        return ending or "exited"
 
     def _follow(self, waiter: threading.Thread, lifeline: threading.Thread) -> str | None:
         while True:
