@@ -7,13 +7,21 @@ import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
+from pathlib import PurePosixPath
 from typing import Any
 
 from grader.errors import TeamFault
 from grader.formats.text import decode
 
-MAX_EXPANSION = 200  # tables compress 3 to 30 times
+MAX_EXPANSION = 100  # tables compress 3 to 30 times
 _ALWAYS_SMALL = 2**23
+_MAGIC = {
+    "xls": (b"\xd0\xcf\x11\xe0",),
+    "zip": (b"PK\x03\x04",),
+    "gz": (b"\x1f\x8b",),
+    "binary": (b"PAR1", b"ARROW1", b"\x80\x04\x95", b"\x80\x05\x95", b"\x93NUMPY", b"SQLite format 3"),
+}
 
 
 @dataclass(frozen=True)
@@ -23,27 +31,47 @@ class Unpacked:
     separator: str | None = None  # where it is known
 
 
+def kind(content: bytes) -> str:
+    found = next((name for name, magic in _MAGIC.items() if content.startswith(magic)), "text")
+    return "xlsx" if found == "zip" and b"xl/workbook.xml" in content else found
+
+
+def kind_named(path: str) -> str:
+    suffix = PurePosixPath(path).suffix.lower()[1:]
+    return suffix if suffix in _WRITERS else "text"
+
+
+def pack_as(path: str, text: bytes) -> bytes:
+    """CSV text as the kind of file that `path` names."""
+    if (named := kind_named(path)) == "text":
+        return text
+    inner = PurePosixPath(path).with_suffix(".csv").name if named == "zip" else "Data"
+    return _WRITERS[named](inner, text)
+
+
 def unpack(content: bytes, name: str, max_bytes: int) -> Unpacked:
-    room = min(max_bytes, max(_ALWAYS_SMALL, MAX_EXPANSION * len(content)))
-    if content.startswith((b"PAR1", b"ARROW1", b"\x80\x04", b"\x80\x05", b"\x93NUMPY")):
+    found = kind(content)
+    if found == "text":
+        return _text(content, bytes)
+    if found == "binary":
         message = f"{name} is in a binary format that the grader does not read."
         raise TeamFault("unknown-format", message, "Save it as CSV.", name)
     try:
-        if content.startswith(b"\xd0\xcf\x11\xe0"):
-            return _xls(content, room)
-        if content.startswith(b"PK\x03\x04"):
-            return _zip(content, room)
-        if content.startswith(b"\x1f\x8b"):
-            with gzip.open(io.BytesIO(content)) as file:
-                inner = file.read(room + 1)
-            _check_size(len(inner), room)
-            return _text(inner, lambda packed: gzip.compress(packed, compresslevel=1, mtime=0))
+        title, inner = _READERS[found](
+            content, min(max_bytes, max(_ALWAYS_SMALL, MAX_EXPANSION * len(content)))
+        )
+    except OverflowError as error:
+        raise TeamFault("file-too-large", f"{name} {error}.", "Save it as plain CSV.", name) from None
     except Exception as error:  # the spreadsheet libraries raise all kinds on a damaged file
-        if isinstance(error, OverflowError):
-            raise TeamFault("file-too-large", f"{name} {error}.", "Save it as plain CSV.", name) from None
-        message = f"{name} is a workbook or an archive that cannot be opened: {error}."
+        message = f"{name} is a workbook or an archive that cannot be opened: {str(error)[:200]}."
         raise TeamFault("unreadable-table", message, "Save it again, as CSV.", name) from None
-    return _text(content, bytes)
+    pack = partial(_WRITERS[found], title)
+    if found in ("xls", "xlsx"):
+        return Unpacked(inner, pack, ",")
+    if kind(inner) != "xls":
+        return _text(inner, pack)
+    book = unpack(inner, name, max_bytes)  # the UCI repository serves its workbook in a zip
+    return Unpacked(book.text, lambda text: pack(book.pack(text)), book.separator)
 
 
 def _check_size(size: int, room: int) -> None:
@@ -57,75 +85,101 @@ def _text(content: bytes, wrap: Callable[[bytes], bytes]) -> Unpacked:
         return Unpacked(content, wrap)
 
     def pack(changed: bytes) -> bytes:
-        codecs = (codec for codec in ("utf-8-sig", "cp1252") if content.decode(codec, "replace") == original)
         original = text.decode()
+        codecs = (codec for codec in ("utf-8-sig", "cp1252") if content.decode(codec, "replace") == original)
         return wrap(changed.decode().encode(next(codecs, "utf-16"), "replace"))
 
     return Unpacked(text, pack)
 
 
-def _zip(content: bytes, room: int) -> Unpacked:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        _check_size(sum(member.file_size for member in archive.infolist()), room)
-        names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
-        if "xl/workbook.xml" in names:
-            return _xlsx(content, room)
-        if len(names) != 1:
-            raise ValueError(f"it holds {len(names)} files, not one table")
-        with archive.open(names[0]) as file:
-            inner = file.read(room)
-
-    def wrap(packed: bytes) -> bytes:
-        buffer = io.BytesIO()
-        with zipfile.ZipFile(buffer, "w") as written:
-            written.writestr(zipfile.ZipInfo(names[0]), packed)
-        return buffer.getvalue()
-
-    return _text(inner, wrap)
+def _read_gz(content: bytes, room: int) -> tuple[str, bytes]:
+    with gzip.open(io.BytesIO(content)) as file:
+        inner = file.read(room + 1)
+    _check_size(len(inner), room)
+    return "", inner
 
 
-def _xlsx(content: bytes, room: int) -> Unpacked:
+def _write_gz(title: str, text: bytes) -> bytes:
+    return gzip.compress(text, compresslevel=1, mtime=0)
+
+
+def _members(content: bytes, room: int) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    _check_size(sum(member.file_size for member in archive.infolist()), room)
+    # Only these two are expanded a piece at a time, and no further than their stated size.
+    if any(
+        member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+        for member in archive.infolist()
+    ):
+        raise ValueError("it is not compressed in the usual way")
+    return archive
+
+
+def _read_zip(content: bytes, room: int) -> tuple[str, bytes]:
+    archive = _members(content, room)
+    names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+    if len(names) != 1:
+        raise ValueError(f"it holds {len(names)} files, not one table")
+    with archive.open(names[0]) as file:
+        return names[0], file.read(room)
+
+
+def _write_zip(title: str, text: bytes) -> bytes:
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr(zipfile.ZipInfo(title), text)
+    return buffer.getvalue()
+
+
+def _read_xlsx(content: bytes, room: int) -> tuple[str, bytes]:
     import openpyxl
 
+    _members(content, room)
     book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-    title, text = "", b""
     for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible"):
         sheet.reset_dimensions()  # type: ignore[attr-defined]
-        title, text = sheet.title, _to_csv(sheet.iter_rows(values_only=True), room)
-        if text.strip(b',"\r\n'):
-            break
-
-    def pack(changed: bytes) -> bytes:
-        written, buffer = openpyxl.Workbook(write_only=True), io.BytesIO()
-        page = written.create_sheet(title)
-        for row in _from_csv(changed):
-            page.append(row)
-        written.save(buffer)
-        return buffer.getvalue()
-
-    return Unpacked(text, pack, ",")
+        if (text := _to_csv(sheet.iter_rows(values_only=True), room)).strip(b',"\r\n'):
+            return sheet.title, text
+    return "", b""
 
 
-def _xls(content: bytes, room: int) -> Unpacked:
+def _write_xlsx(title: str, text: bytes) -> bytes:
+    import openpyxl
+
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet(title)
+    for row in _from_csv(text):
+        sheet.append(row)
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def _read_xls(content: bytes, room: int) -> tuple[str, bytes]:
     import xlrd
 
     book = xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), on_demand=True, ragged_rows=True)
     sheet = next((sheet for sheet in book if sheet.nrows), book[0])
-    title = sheet.name
+    return sheet.name, _to_csv(map(sheet.row_values, range(sheet.nrows)), room)
 
-    def pack(changed: bytes) -> bytes:
-        import xlwt
 
-        written, buffer = xlwt.Workbook(), io.BytesIO()
-        page = written.add_sheet(title)
-        for line, row in enumerate(_from_csv(changed)):
-            for column, value in enumerate(row):
-                page.write(line, column, value)
-            page.flush_row_data()
-        written.save(buffer)
-        return buffer.getvalue()
+def _write_xls(title: str, text: bytes) -> bytes:
+    import xlwt
 
-    return Unpacked(_to_csv(map(sheet.row_values, range(sheet.nrows)), room), pack, ",")
+    book = xlwt.Workbook()
+    sheet = book.add_sheet(title)
+    for line, row in enumerate(_from_csv(text)):
+        if line >= 2**16 or len(row) > 2**8:
+            raise TeamFault(
+                "file-too-large", "The data does not fit in an .xls file.", "Read it from a CSV file."
+            )
+        for column, value in enumerate(row):
+            sheet.write(line, column, value)
+        sheet.flush_row_data()
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+_READERS = {"gz": _read_gz, "zip": _read_zip, "xlsx": _read_xlsx, "xls": _read_xls}
+_WRITERS = {"gz": _write_gz, "zip": _write_zip, "xlsx": _write_xlsx, "xls": _write_xls}
 
 
 def _to_csv(rows: Iterable[Iterable[Any]], room: int) -> bytes:
@@ -149,7 +203,11 @@ def _from_csv(text: bytes) -> Iterator[list[Any]]:
 
 
 def _value(cell: str) -> float | str | None:
+    """A number where the cell is one, but not for `007`, `nan` or `1_000`."""
     try:
-        return number if str(_typed(number := float(cell))) == cell != "nan" else cell
+        number = float(cell)
     except ValueError:
         return cell or None
+    return (
+        cell if cell[-1].isalpha() or "_" in cell or (cell.isdigit() and cell != f"{number:.0f}") else number
+    )

@@ -1,0 +1,116 @@
+"""Changes a team's data file for a probe, and leaves it as the team's code expects to read it."""
+
+import csv
+import hashlib
+import io
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grader import files
+from grader.data import hashes
+from grader.data.course import ONE_AT_A_TIME
+from grader.evidence import DataRecord
+from grader.files import MIB, Tree
+from grader.formats.dataset import open_data
+from grader.formats.sheets import Record, Sheet
+from grader.formats.tables import distinct, to_frame, to_ids
+from grader.rubric import Rubric
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Change = Callable[["pd.DataFrame"], "pd.DataFrame"]
+_SLICE_CELLS = 1_000_000
+
+
+def rewrite(
+    project: Path,
+    record: DataRecord,
+    rubric: Rubric,
+    change: Change,
+    update_hash: bool,
+    only: Collection[str] | None = None,
+) -> None:
+    """`change` gets cells of text under the rubric's names for the id and the label.
+
+    It gets the rows whose ids are in `only`, all at once. Without `only` it gets every row, a million
+    cells at a time, and may also drop or add rows and columns.
+    """
+    assert rubric.data
+    with ONE_AT_A_TIME:
+        content = Tree(project).read(record.path, rubric.limits.file_mib * MIB)
+        sheet, id_column, label_column = open_data(content, record.path, rubric.data, rubric.limits)
+        names = distinct(sheet.header)
+        names[id_column], names[label_column] = rubric.data.id, rubric.data.label
+        edits: dict[int, str] = {}
+        for records in _slices(sheet, id_column, only):
+            edits |= _edits(sheet, records, distinct(names), id_column, change)
+        text = _apply(sheet, edits)
+        packed = sheet.source.pack(text)
+        files.put(project, record.path, packed)
+        if update_hash:
+            # For an archive, the team may have recorded the hash of the table inside it.
+            swaps = {_sha256(sheet.source.text): _sha256(text), _sha256(content): _sha256(packed)}
+            hashes.replace(project, swaps, keep=record.path)
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _slices(sheet: Sheet, id_column: int, only: Collection[str] | None) -> Iterator[list[Record]]:
+    records, size = sheet.records(), _SLICE_CELLS // len(sheet.header)
+    if only is not None:
+        wanted, size = set(only), sheet.max_rows
+        records = (record for record in records if to_ids([record[2][id_column]])[0] in wanted)
+    while batch := list(islice(records, size)):
+        yield batch
+
+
+def _edits(
+    sheet: Sheet, records: list[Record], names: list[str], id_column: int, change: Change
+) -> dict[int, str]:
+    """The new text of each line that changes."""
+    ending = _ending(sheet)
+    typed_ids = [cells[id_column] for _, _, cells in records]
+    ids = to_ids(typed_ids)
+    columns = ([cells[at] for _, _, cells in records] if at != id_column else ids for at in range(len(names)))
+    after = change(to_frame(names, columns))
+    if names[id_column] in after:
+        as_typed = dict(zip(ids, typed_ids, strict=True))
+        after = after.assign(
+            **{names[id_column]: [as_typed.get(id_, id_) for id_ in after[names[id_column]]]}
+        )
+    rows = after.to_numpy(object, na_value="").tolist()
+    edits: dict[int, str] = {}
+
+    def put(first: int, last: int, rows: Iterable[list[str]]) -> None:
+        text = io.StringIO()
+        csv.writer(text, delimiter=sheet.separator, lineterminator=ending).writerows(rows)
+        edits.update(dict.fromkeys(range(first, last + 1), ""))
+        edits[first] = text.getvalue()
+
+    if list(after.columns) != names:
+        own = dict(zip(names, sheet.header, strict=True))
+        put(*sheet.header_lines, [[own.get(name, name) for name in after.columns]])
+    if len(rows) != len(records):
+        put(records[0][0], records[-1][1], rows)
+    else:
+        for (first, last, cells), row in zip(records, rows, strict=True):
+            if row != cells:
+                put(first, last, [row])
+    return edits
+
+
+def _ending(sheet: Sheet) -> str:
+    line = next(islice(sheet.lines(), sheet.header_lines[1] - 1, None))
+    return line[len(line.rstrip("\r\n")) :] or "\n"
+
+
+def _apply(sheet: Sheet, edits: dict[int, str]) -> bytes:
+    text = io.BytesIO()
+    for number, line in enumerate(sheet.lines(), 1):
+        text.write(edits.pop(number, line).encode())
+    return text.getvalue()
