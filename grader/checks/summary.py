@@ -1,0 +1,39 @@
+"""What a result records of a team's predictions, beside the findings."""
+
+import hashlib
+
+import numpy as np
+
+from grader.checks import stated
+from grader.checks.case import Case
+from grader.scoring.overall import overall
+from grader.scoring.ranking import Ranking
+
+
+def recomputed(case: Case) -> dict[str, dict[str, float]]:
+    """The true metrics of each fold that can be scored."""
+    folds = stated.scored_folds(case)
+    if not folds:
+        return {}
+    threshold, costs = stated.threshold(case), stated.costs(case)
+    summary = {}
+    for name, fold in folds.items():
+        ranking = Ranking(fold.labels, fold.probabilities)
+        numbers = overall(ranking)
+        if threshold:
+            counts = ranking.at(threshold.value)
+            numbers |= {"threshold": threshold.value} | {key: float(n) for key, n in counts.named().items()}
+            if costs:
+                numbers["cost"] = float(counts.cost(costs.false_positive, costs.false_negative))
+        summary[name] = {key: value for key, value in numbers.items() if np.isfinite(value)}
+    return summary
+
+
+def predictions_digest(case: Case) -> str | None:
+    """The same for two teams whose held-out rows have the same probabilities, in any order and spelling."""
+    folds = stated.scored_folds(case)
+    digest = hashlib.sha256()
+    for name, fold in folds.items():
+        rows = zip(fold.ids.tolist(), np.rint(fold.probabilities * 1e6).astype(int).tolist(), strict=True)
+        digest.update(repr((name, sorted(rows))).encode())
+    return digest.hexdigest() if folds else None

@@ -1,0 +1,189 @@
+"""The two tables of the calibration exercise, against the team's own probabilities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from grader.checks import stated
+from grader.checks.case import Case
+from grader.checks.recomputing import fits
+from grader.errors import TeamFault
+from grader.files import MIB
+from grader.formats import numbers
+from grader.formats.numbers import Reported
+from grader.formats.spellings import Spellings, normalise
+from grader.result import Finding
+from grader.rubric import InTree
+from grader.scoring import calibration
+from grader.scoring.ranking import Ranking
+from grader.scoring.rounding import SINGLE_PRECISION, corners
+
+_MAX_ROWS = 1000
+# What a column may be called in these tables alone, beside the table of spellings.
+_ALSO = {
+    "n": ("count", "n_bin", "frequency", "total", "effectif"),
+    "predicted": ("predicted", "mean_predicted", "predicted_mean", "mean_probability", "mean_p", "prob_pred"),
+    "observed": ("observed", "observed_rate", "mean_observed", "observed_mean", "default_rate", "prob_true"),
+    "threshold": ("t",),
+}
+_HEADINGS = {"tp": "caught", "fp": "false_alarms"}
+
+
+@dataclass(frozen=True)
+class _Row:
+    location: str
+    cells: dict[str, Reported | None]
+
+
+def bins(
+    case: Case,
+    *,
+    path: InTree = "reports/bins.csv",
+    count: Annotated[int, Field(ge=1, le=_MAX_ROWS)] = 5,
+    tolerance: float = 1e-4,
+    fit_tolerance: float = 0.005,
+) -> Finding:
+    """The probabilities are the exercise's fit, and {path} gives `n`, `predicted` and `observed` for each of
+    {count} bins of equal width."""
+    rows = [row for row in _read(case, path, ("n", "predicted", "observed")) if _holds_rows(row)]
+    ranking, rounding = _fit(case, fit_tolerance)
+    edges = calibration.equal_width(count)
+    table = calibration.bins(ranking, edges)
+    fix = f"Cut 0 to 1 into {count} equal bins: `pd.cut(p, np.linspace(0, 1, {count + 1}), include_lowest=True)`."
+    if len(rows) != len(table):
+        message = f"{path} has {len(rows)} bins that hold rows, but the probabilities fill {len(table)}."
+        raise TeamFault("bins-mismatch", message, fix, path)
+    rows.sort(key=lambda row: cell.value if (cell := row.cells["predicted"]) else 0)
+    wrong = []
+    for row, true in zip(rows, table, strict=True):
+        # Rows that were rounded onto an edge may have been on its other side.
+        inner = np.array([edge for edge in (true.low, true.high) if 0 < edge < 1])
+        doubtful = float(np.ptp(corners(ranking, inner, rounding).flagged, axis=0).sum())
+        moved = doubtful / max(true.n - doubtful, 1)
+        expected = {
+            "n": (true.n, doubtful),
+            "predicted": (true.predicted, rounding + moved * (true.high - true.low)),
+            "observed": (true.observed, moved),
+        }
+        wrong += _compare(row, f"In the bin from {true.low:.3g} to {true.high:.3g}", expected, tolerance)
+    return _verdict(
+        wrong, "bins-mismatch", fix, f"The {len(table)} bins of {path} are those of the probabilities."
+    )
+
+
+def thresholds(
+    case: Case,
+    *,
+    path: InTree = "reports/thresholds.csv",
+    thresholds: tuple[float, ...] = (0.2, 0.5, 0.8),
+    fit_tolerance: float = 0.005,
+) -> Finding:
+    """The probabilities are the exercise's fit, and {path} gives `flagged`, `caught` and `false_alarms` at
+    each `threshold` of {thresholds}."""
+    rows = _read(case, path, ("threshold", "flagged", "tp", "fp"))
+    ranking, rounding = _fit(case, fit_tolerance)
+    wrong = []
+    for threshold in thresholds:
+        given = [
+            row
+            for row in rows
+            if (cell := row.cells["threshold"]) and abs(cell.value - threshold) < SINGLE_PRECISION
+        ]
+        if not given:
+            wrong.append((path, f"{path} has no row for the threshold {threshold:g}."))
+        counts, doubt = (
+            ranking.at(threshold).named(),
+            corners(ranking, np.array([threshold]), rounding).named(),
+        )
+        expected = {
+            name: (float(counts[name]), float(np.ptp(doubt[name]))) for name in ("flagged", "tp", "fp")
+        }
+        for row in given:
+            wrong += _compare(row, f"At {threshold:g}", expected, 0)
+    fix = "For each threshold t, flag `p > t`. Caught are the flagged with y = 1; false alarms, those with y = 0."
+    return _verdict(
+        wrong, "thresholds-mismatch", fix, f"The counts in {path} are those of the probabilities."
+    )
+
+
+def _fit(case: Case, tolerance: float) -> tuple[Ranking, float]:
+    """The team's probabilities and their rounding, once they are seen to be the exercise's."""
+    fold, path = case.fold("all"), case.rubric.paths.predictions
+    if len(fold.ids) < len(case.labels):
+        message = f"{path} has a probability for {len(fold.ids):,} of the {len(case.labels):,} rows."
+        raise TeamFault(
+            "rows-missing", message, "Fit on all the rows, and write a probability for each.", path
+        )
+    reference = stated.reference(case, fold)
+    if reference is not None:
+        gaps = np.abs(fold.probabilities - reference)
+        if gaps[worst := int(gaps.argmax())] > tolerance + fold.rounding:
+            message = (
+                f"The probabilities are not the exercise's fit: the id {fold.ids[worst]} has "
+                f"{fold.probabilities[worst]:.4f}, where the fit gives {reference[worst]:.4f}."
+            )
+            fix = (
+                "Fit the model that the exercise names on all the rows, with no penalty and no class weights."
+            )
+            raise TeamFault("other-fit", message, fix, path)
+    return Ranking(fold.labels, fold.probabilities), fold.rounding
+
+
+def _read(case: Case, path: str, names: Sequence[str]) -> list[_Row]:
+    from grader.formats.tables import read_table
+
+    spellings = Spellings(case.rubric.spellings)
+    known = {name: {*map(normalise, _ALSO.get(name, ())), *spellings.of(name)} for name in names}
+    table = read_table(case.reports(path).read(path, MIB), path, set().union(*known.values()), _MAX_ROWS)
+    columns = {}
+    for name in names:
+        found = [at for at, cell in enumerate(table.header) if normalise(cell) in known[name]]
+        if len(found) != 1:
+            message = (
+                f"{path} has {len(found) or 'no'} columns for `{_HEADINGS.get(name, name)}`; expected one."
+            )
+            fix = f"Name the columns {', '.join(_HEADINGS.get(each, each) for each in names)}."
+            raise TeamFault("column-missing", message, fix, path)
+        columns[name] = table.columns[found[0]]
+    rows = []
+    for at in range(len(table)):
+        cells = {}
+        for name, column in columns.items():
+            is_count = name in ("n", "flagged", "tp", "fp")
+            number = (
+                numbers.parse(column[at], decimal_comma=False) if is_count else numbers.fraction(column[at])
+            )
+            cells[name] = None if number is None else Reported.of(number, name, table.locate(at))
+        rows.append(_Row(table.locate(at), cells))
+    return rows
+
+
+def _holds_rows(row: _Row) -> bool:
+    return bool((n := row.cells["n"]) and n.value)
+
+
+def _compare(
+    row: _Row, where: str, expected: dict[str, tuple[float, float]], tolerance: float
+) -> list[tuple[str, str]]:
+    """The location and description of each wrong cell. `expected` holds a value and the doubt around it."""
+    wrong = []
+    for name, (value, doubt) in expected.items():
+        cell = row.cells[name]
+        if not (cell and fits(name, cell, value - doubt, value + doubt, tolerance)):
+            seen = f"{cell.value:,.10g}" if cell else "not a number"
+            heading = _HEADINGS.get(name, name)
+            wrong.append(
+                (row.location, f"{where}, `{heading}` is {seen}, but the probabilities give {value:,.6g}.")
+            )
+    return wrong
+
+
+def _verdict(wrong: list[tuple[str, str]], cause: str, fix: str, passed: str) -> Finding:
+    if not wrong:
+        return Finding(status="pass", message=passed)
+    (location, message), *others = wrong
+    notes = tuple(f"{where}: {text}" for where, text in others[:20])
+    return Finding(status="fail", message=message, fix=fix, cause=cause, location=location, notes=notes)

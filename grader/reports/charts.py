@@ -1,0 +1,128 @@
+"""The pictures of the course: reliability, ROC, precision-recall, and cost against threshold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from markupsafe import Markup
+
+from grader.checks import stated
+from grader.checks.case import Case
+from grader.reports.plot import Axis, Line, draw
+from grader.rubric import Costs
+from grader.scoring.calibration import bins, equal_size
+from grader.scoring.ranking import Ranking
+from grader.scoring.threshold import optimal
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    svg: Markup
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One fold, as a model ranks it and as the reference does."""
+
+    fold: str
+    model: Ranking
+    reference: Ranking | None
+
+    @property
+    def rankings(self) -> list[tuple[Literal["model", "reference"], Ranking]]:
+        return (
+            [("model", self.model), ("reference", self.reference)]
+            if self.reference
+            else [("model", self.model)]
+        )
+
+    def __str__(self) -> str:
+        return (
+            f"all {self.model.n:,} rows" if self.fold == "all" else f"the {self.model.n:,} {self.fold} rows"
+        )
+
+
+def for_case(case: Case) -> list[Chart]:
+    folds = []
+    for name, fold in stated.scored_folds(case).items():
+        reference = stated.reference(case, fold)
+        beside = None if reference is None else Ranking(fold.labels, reference)
+        folds.append(Rows(name, Ranking(fold.labels, fold.probabilities), beside))
+    if not folds:
+        return []
+    threshold = stated.threshold(case)
+    return for_folds(folds, stated.costs(case), threshold.value if threshold else None, case.rubric.currency)
+
+
+def for_folds(
+    folds: Sequence[Rows], costs: Costs | None, threshold: float | None, currency: str
+) -> list[Chart]:
+    """A model is judged on the last fold, and its threshold on the first: give validation, then test."""
+    rows = folds[-1]
+    charts = [_reliability(rows)]
+    if rows.model.has_both_classes:
+        charts += [_roc(rows), _precision_recall(rows)]
+    return [*charts, _cost(folds[0], costs, threshold, currency)] if costs else charts
+
+
+def _chart(title: str, caption: str, x: Axis, y: Axis, lines: list[Line]) -> Chart:
+    return Chart(title, caption, draw(title, x, y, lines))
+
+
+def _reliability(rows: Rows) -> Chart:
+    lines, top = [], 0.01
+    for style, ranking in rows.rankings:
+        table = bins(ranking, equal_size(ranking, 10))
+        predicted, observed = [row.predicted for row in table], [row.observed for row in table]
+        lines.append(Line(style.title(), style, predicted, observed, dots=True))
+        top = max(top, *predicted, *observed)
+    x, y = Axis("Mean probability", 0, top), Axis("Observed default rate", 0, top)
+    lines.append(Line("Calibrated", "guide", x.ticks, x.ticks))
+    caption = (
+        f"On {rows}, in up to ten bins of like size. Below the diagonal, the probabilities are too high."
+    )
+    return _chart("Reliability curve", caption, x, y, lines)
+
+
+def _roc(rows: Rows) -> Chart:
+    lines = [Line(f"{style.title()} {one.auc:.3f}", style, *one.roc()) for style, one in rows.rankings]
+    lines.append(Line("Chance 0.5", "guide", [0, 1], [0, 1]))
+    caption = f"On {rows}. The legend gives the AUC, the area under each curve."
+    return _chart("ROC curve", caption, Axis("False positive rate"), Axis("Catch rate (recall)"), lines)
+
+
+def _precision_recall(rows: Rows) -> Chart:
+    lines = []
+    for style, ranking in rows.rankings:
+        recall, precision = ranking.precision_recall()
+        # Steps, since precision does not run straight from one threshold to the next.
+        steps = np.repeat(np.append(0, recall), 2)[1:-1], np.repeat(precision, 2)
+        lines.append(Line(f"{style.title()} {ranking.average_precision:.3f}", style, *steps))
+    rate = rows.model.default_rate
+    lines.append(Line(f"Default rate {rate:.3f}", "guide", [0, 1], [rate, rate]))
+    caption = f"On {rows}. The legend gives the average precision; chance gives the default rate."
+    return _chart("Precision-recall curve", caption, Axis("Catch rate (recall)"), Axis("Precision"), lines)
+
+
+def _cost(rows: Rows, costs: Costs, threshold: float | None, currency: str) -> Chart:
+    pair = costs.false_positive, costs.false_negative
+    star = optimal(*pair)
+    marks = [star] if threshold is None or not 0 <= threshold <= 1 else [star, threshold]
+    x = Axis("Threshold", 0, 0.6 if max(marks) <= 0.55 else 1)
+    grid = np.sort(np.append(np.linspace(0, x.high, 241), marks))
+    curves = {style: ranking.at(grid).cost(*pair) / ranking.n for style, ranking in rows.rankings}
+    marked = rows.model.at(marks).cost(*pair) / rows.model.n
+    # With a rare class, refusing everyone costs so much that it would flatten the part that matters.
+    least, most = min(c.min() for c in curves.values()), max(c.max() for c in curves.values())
+    y = Axis(f"Cost per applicant ({currency})", least, min(most, 1.75 * marked.max()))
+    upright = y.ticks[[0, -1]]
+    lines = [Line(style.title(), style, grid, curve) for style, curve in curves.items()]
+    lines.append(Line(f"t* {star:.4f}", "guide", [star, star], upright))
+    caption = f"On {rows}. An applicant costs {currency}{marked[0]:,.2f} at t*"
+    if len(marks) > 1:
+        lines.append(Line(f"Chosen {marks[1]:.4f}", "choice", [marks[1], marks[1]], upright))
+        caption += f", and {currency}{marked[1]:,.2f} at the chosen threshold"
+    return _chart("Cost against threshold", f"{caption}.", x, y, lines)
