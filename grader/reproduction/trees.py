@@ -3,16 +3,19 @@
 import os
 import shutil
 import stat
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from grader import files
 from grader.errors import TeamFault
 from grader.evidence import Run
 from grader.files import MIB, Tree
+from grader.reproduction import stamps
 from grader.rubric import Limits, Rubric
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 MAX_DEPTH = 40
+LINK = "a link"
 _PRODUCTS = {
     *(".csv", ".tsv", ".parquet", ".feather", ".arrow", ".npy", ".npz", ".h5", ".hdf5", ".xlsx", ".json"),
     *(".pkl", ".pickle", ".joblib", ".skops", ".sav", ".model", ".bin", ".onnx", ".pt", ".pth", ".keras"),
@@ -48,27 +51,44 @@ def find_project(repository: Tree, target: str) -> str:
 def clean(project: Path, rubric: Rubric, keep: str | None = None) -> None:
     """Remove the declared outputs and the intermediates, but not the data file `keep`."""
     for path, entry in list(files.walk(project)):
-        name = PurePosixPath(path)
-        declared = any(name.is_relative_to(output) for output in rubric.outputs)
-        made = name.suffix.lower() in _PRODUCTS and any(map(name.is_relative_to, rubric.intermediates))
-        if (declared or made) and path != keep:
+        if is_cleaned(path, rubric) and path != keep:
             os.unlink(entry.path)
+
+
+def is_cleaned(path: str, rubric: Rubric) -> bool:
+    name = PurePosixPath(path)
+    made = name.suffix.lower() in _PRODUCTS and any(map(name.is_relative_to, rubric.intermediates))
+    return made or any(map(name.is_relative_to, rubric.outputs))
 
 
 def level(project: Path) -> Stamps:
     """Give every file one old time, so that what make rebuilds does not depend on the order of copying."""
-    stamps = {}
+    before = {}
     for path, entry in files.walk(project):
         if not entry.is_symlink():
             os.utime(entry.path, (_LEVEL_TIME, _LEVEL_TIME))
-        stamps[path] = _stamp(os.lstat(entry.path))
-    return stamps
+        before[path] = _stamp(os.lstat(entry.path))
+    return before
 
 
 def missing(run: Run, rubric: Rubric) -> list[str]:
     """The declared outputs, files or folders, that the run did not write."""
     written = [PurePosixPath(path) for path in run.outputs]
     return [output for output in rubric.outputs if not any(path.is_relative_to(output) for path in written)]
+
+
+def misplaced(outputs: Iterable[str], rubric: Rubric) -> dict[str, str]:
+    """Declared files that were written, once, under a name or in a folder that holds a time or a run id."""
+    written = set(outputs)
+    absent = [output for output in rubric.outputs if output not in written]
+    bare = {path: stamps.unstamped(path) for path in written} if absent else {}
+    found = {}
+    for output in absent:
+        matches = [path for path, name in bare.items() if name and _name(name) == _name(output)]
+        matches = [path for path in matches if bare[path] == output] or matches
+        if len(matches) == 1:
+            found[output] = matches[0]
+    return found
 
 
 def harvest(
@@ -102,15 +122,28 @@ def harvest(
         if path != _printable(path):
             refused[_printable(path)] = "a name that is not UTF-8"
         elif not stat.S_ISREG(status.st_mode):
-            refused[path] = "a link" if entry.is_symlink() else "a pipe or socket"
+            refused[path] = _kind(entry, project)
         elif status.st_size > min(room, limits.file_mib * MIB):
-            refused[path] = f"too large ({status.st_size / MIB:,.0f} MiB; the limit is {limits.file_mib:,})"
+            refused[path] = (
+                f"too large ({status.st_size / MIB:,.0f} MiB; the limit is {limits.file_mib:,} MiB)"
+            )
         else:
             room -= status.st_size
             os.chmod(entry.path, stat.S_IRUSR | stat.S_IWUSR)
             (into / path).parent.mkdir(parents=True, exist_ok=True)
             outputs[path] = files.sha256(shutil.copyfile(entry.path, into / path))
     return dict(sorted(outputs.items())), refused
+
+
+def _name(path: str) -> str:
+    return PurePosixPath(path).name
+
+
+def _kind(entry: os.DirEntry[str], project: Path) -> str:
+    if not entry.is_symlink():
+        return "a pipe or socket"
+    target = Path(os.path.normpath(Path(entry.path).parent / os.readlink(entry.path)))
+    return LINK if target.is_relative_to(project) else "a link that leads out of the project"
 
 
 def _stamp(status: os.stat_result) -> tuple[int, int]:

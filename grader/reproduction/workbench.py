@@ -64,6 +64,7 @@ class Workbench:
         edit: Callable[[Path], None] | None = None,
         variables: Mapping[str, str] = FIRST,
         mounts: Mapping[str, Path] | None = None,
+        seconds: float | None = None,
     ) -> Run:
         """Run the rubric's target from a clean tree."""
 
@@ -73,7 +74,14 @@ class Workbench:
                 edit(project)
 
         command = ("make", *self.make_flags, self.rubric.target)
-        return self.run(name, command, edit=prepare, variables=variables, mounts=mounts)
+        run = self.run(name, command, edit=prepare, variables=variables, mounts=mounts, seconds=seconds)
+        # A report in a folder named after the time costs half of one check, not every check that reads it.
+        kept, outputs = self.outputs(name).root, dict(run.outputs)
+        for declared, path in trees.misplaced(run.outputs, self.rubric).items():
+            files.put(kept, declared, b"")
+            outputs[declared] = files.sha256(shutil.copyfile(kept / path, kept / declared))
+        self.runs[name] = run.model_copy(update={"outputs": outputs})
+        return self.runs[name]
 
     def with_outputs(self, project: Path) -> None:
         """An `edit` that lays the first run's outputs over the commit."""

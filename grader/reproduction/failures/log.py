@@ -1,0 +1,123 @@
+"""A failed run's log, with its places traced back to the team's files."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from grader.errors import TeamFault
+from grader.evidence import Run
+from grader.files import MIB, Tree
+from grader.reproduction.trees import MAKEFILES
+from grader.rubric import Rubric
+
+_TAIL_LINES = 400
+_COLOUR = re.compile(r"\x1b\[[\d;]{0,30}[A-Za-z]")
+_RECIPE = re.compile(r"^g?make(?:\[\d+\])?: \*\*\* \[([^:\]]+):(\d+): [^\]]*\] (.*)")
+_IGNORED = re.compile(r"^g?make(?:\[\d+\])?: \[.*\(ignored\)$")
+_FRAME = re.compile(r'^[ |]*File "([^"]+)", line (\d+)|^File (\S+?\.py):(\d+)|^(\S+?\.py):(\d+):')
+_EXCEPTION = re.compile(
+    r"^(?:E {3,}| *\| )?((?:\w+\.)*(?:[A-Z]\w*)?(?:Error|Exception|Mismatch|NotFound|Exit))(?:: (.*))?$"
+)
+_ANY_EXCEPTION = re.compile(r"^([A-Za-z_][\w.]*)(?:: (.*))?$")
+_LIBRARY = re.compile(r"(?:site|dist)-packages|/lib/python3|^<")
+_RUN_FOLDER = re.compile(r"(?<![^\s'\"(])(?:/submission|/[^\s'\"]{0,300}?/scratch/[\w.-]+/run)/")
+_SOURCES = (".py", ".sh", ".mk", ".yaml", ".yml", ".toml", ".json", ".cfg", ".ini", ".ipynb", ".env")
+
+
+@dataclass(frozen=True)
+class Raised:
+    name: str
+    text: str
+    location: str | None  # the team's last frame
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.text}" if self.text else self.name
+
+
+@dataclass
+class Log:
+    run: Run
+    whole: str
+    tree: Tree
+    rubric: Rubric
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The end of the log, after the last error that the Makefile chose to ignore."""
+        tail = _COLOUR.sub("", self.whole[-200_000:]).splitlines()[-_TAIL_LINES:]
+        lines = ["".join(filter(str.isprintable, line[:600].expandtabs(4))).rstrip() for line in tail]
+        start = max((at + 1 for at, line in enumerate(lines) if _IGNORED.match(line)), default=0)
+        return [_RUN_FOLDER.sub("", line) for line in lines[start:] if line]
+
+    @cached_property
+    def said(self) -> list[str]:
+        """The same without make's own closing words."""
+        return [line for line in self.lines if not re.match(r"g?make(\[\d+\])?: (\*\*\* \[|Leaving)", line)]
+
+    @property
+    def command(self) -> str:
+        return f"`{self.run.command.replace(' --always-make', '')[:80]}`"
+
+    @property
+    def makefile(self) -> str | None:
+        return next((name for name in MAKEFILES if self.tree.file(name)), None)
+
+    @cached_property
+    def recipe(self) -> str | None:
+        """The line of the Makefile that failed."""
+        found = next(filter(None, map(_RECIPE.match, self.lines)), None)
+        return f"{found[1]}:{found[2]}" if found and self.tree.file(found[1]) else None
+
+    @property
+    def location(self) -> str | None:
+        return (self.raised and self.raised.location) or self.recipe
+
+    @cached_property
+    def raised(self) -> Raised | None:
+        """The last exception, if it is what the run ended on."""
+        found: Raised | None = None
+        place, open_trace = None, False
+        for line in self.said:
+            if line.startswith(("Traceback (most", '  File "')):
+                open_trace = True
+            if (frame := _FRAME.match(line)) and "Warning" not in line:
+                path, number = filter(None, frame.groups())
+                place = f"{own}:{number}" if (own := self.own(path)) else place
+            elif error := _EXCEPTION.match(line) or (open_trace and _ANY_EXCEPTION.match(line)):
+                open_trace = False
+                if not error[1].endswith("RemoteTraceback"):
+                    latest = Raised(error[1].rpartition(".")[2], error[2] or "", place)
+                    # A worker's exception is shown again in the parent, whose frames say less.
+                    found = found if found and found.location and str(found) == str(latest) else latest
+        return found
+
+    def last(self, pattern: str, within: int = 6) -> re.Match[str] | None:
+        """A match in the last few lines, or in the exception that ended the run."""
+        lines = [*([str(self.raised)] if self.raised else []), *self.said[-within:]]
+        return next(filter(None, (re.search(pattern, line) for line in reversed(lines))), None)
+
+    def own(self, path: str) -> str | None:
+        """The team's file that a path in the log stands for."""
+        if _LIBRARY.search(path):
+            return None
+        parts = PurePosixPath(path.replace("\\", "/")).parts[-12:]
+        endings = ("/".join(parts[start:]) for start in range(len(parts)) if parts[start] != "/")
+        found = next(filter(None, map(self.tree.file, endings)), None)
+        return found.relative_to(self.tree.root).as_posix() if found else None
+
+    def find(self, *words: str, among: Iterable[str] | None = None) -> str | None:
+        """The first line of the team's code or settings, comments aside, that holds one of `words`."""
+        sources = (path for path in self.tree.paths if path.endswith(_SOURCES) or path in MAKEFILES)
+        for path in list(among or sources)[:300]:
+            with suppress(TeamFault):
+                for number, line in enumerate(self.tree.text(path, MIB).split("\n"), 1):
+                    if any(word in line for word in words) and not line.lstrip().startswith("#"):
+                        return f"{path}:{number}"
+        return None
+
+
+def quote(text: str) -> str:
+    return text if len(text) <= 300 else f"{text[:300]}…"

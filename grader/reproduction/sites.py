@@ -1,0 +1,115 @@
+"""The lines that the hook recorded, read as untrusted data, and what to tell the team about each."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from grader.errors import Problem, TeamFault
+from grader.files import MIB, Tree
+from grader.reproduction.ordering import as_written
+from grader.reproduction.trees import MAKEFILES
+
+RECORD = ".grader-sites"
+MAX_SITES = 200
+_LOOSE = "unseeded-randomness"
+_ADVICE = {
+    "argument": (_LOOSE, "`{what}` at {where} has no seed.", "Pass `random_state=seed` to `{what}`."),
+    "generator": (_LOOSE, "`{what}()` at {where} has no seed.", "Write `{what}(seed)`."),
+    "numpy": (
+        _LOOSE,
+        "`{what}` at {where} draws from NumPy's global generator, which has no seed there.",
+        "Draw from `rng = np.random.default_rng(seed)` instead.",
+    ),
+    "random": (
+        _LOOSE,
+        "`{what}` at {where} draws from the `random` module, which has no seed there.",
+        "Draw from `rng = random.Random(seed)` instead.",
+    ),
+    "entropy": (
+        "system-randomness",
+        "`{what}` at {where} gives a new value in every run, and cannot be seeded.",
+        "Replace `{what}` with a fixed value, or with one drawn from a seeded generator.",
+    ),
+    "set": (
+        "set-order",
+        "{where} goes through a set, whose order changes each time Python starts.",
+        "Wrap the set in `sorted(...)`.",
+    ),
+    "hash": (
+        "string-hash",
+        "`hash()` at {where} gives another number for the same text each time Python starts.",
+        "Use `hashlib.sha256` or `zlib.crc32` instead of `hash`.",
+    ),
+    "clock": (
+        "clock",
+        "`{what}` at {where} reads the clock, and the outputs depend on it.",
+        "Use a fixed date or seed from your config, and print times instead of saving them.",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Site:
+    number: int
+    kind: str
+    what: str
+    file: str
+    line: int
+    text: str
+
+    def blame(self, project: Tree) -> Problem:
+        location, where = self.locate(project)
+        cause, message, fix = _ADVICE[self.kind]
+        return Problem(
+            cause, message.format(what=self.what, where=where), fix.format(what=self.what), location
+        )
+
+    def locate(self, project: Tree) -> tuple[str | None, str]:
+        """Its `location`, and the same in words."""
+        if self.file and project.file(self.file):
+            return f"{self.file}:{self.line}", f"{self.file}:{self.line}"
+        # A notebook's cell, or a script made from one, is found by the text of its line.
+        found = sorted(_in_notebooks(project, self.text), key=lambda place: place[2] != self.line)
+        if found:
+            path, cell, line, line_in_file = found[0]
+            return f"{path}:{line_in_file}", f"{path}, cell {cell}, line {line}"
+        makefile = None if self.text else next((name for name in MAKEFILES if project.file(name)), None)
+        return makefile, f"a Python command in the {makefile}" if makefile else "a generated script"
+
+
+def read_sites(outputs: Tree) -> list[Site]:
+    """The sites that were drawn from, in the order of their first use."""
+    known: dict[int, Site] = {}
+    used: dict[int, None] = {}
+    with suppress(TeamFault):
+        for line in outputs.read(RECORD, 4 * MIB).splitlines():
+            with suppress(ValueError, LookupError, TypeError, RecursionError, OverflowError):
+                entry = json.loads(line)
+                number = int(entry["number"]) % 2**24
+                if entry["event"] == "used":
+                    used[number] = None
+                elif entry["kind"] in _ADVICE and re.fullmatch(r"[\w.]{1,60}", entry["what"], re.ASCII):
+                    place = str(entry["file"]), int(entry["line"]) % 10**7, str(entry["text"])
+                    known.setdefault(number, Site(number, entry["kind"], entry["what"], *place))
+    return [known[number] for number in used if number in known][:MAX_SITES]
+
+
+def _in_notebooks(project: Tree, text: str) -> Iterator[tuple[str, int, int, int]]:
+    """Each notebook, cell, line in the cell and line in the file that reads `text`."""
+    wanted = _squeezed(text)
+    for path in [path for path in project.paths if path.endswith(".ipynb") and wanted][:50]:
+        with suppress(TeamFault, ValueError, LookupError, TypeError, RecursionError):
+            content = project.text(path)
+            for number, cell in enumerate(json.loads(content)["cells"], 1):
+                lines = "".join(cell["source"]).split("\n") if cell["cell_type"] == "code" else []
+                for position, line in enumerate(lines, 1):
+                    if _squeezed(line) == wanted:
+                        start = content.find(json.dumps(line, ensure_ascii=False)[1:-1])
+                        yield path, number, position, content.count("\n", 0, max(start, 0)) + 1
+                        break
+
+
+def _squeezed(line: str) -> str:
+    return "".join(as_written(line).split())
