@@ -1,0 +1,168 @@
+"""GitHub's REST API: an organisation's repositories, pushes and pull requests."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from grader.errors import GraderError, UsageError
+from grader.submissions import addresses
+
+if TYPE_CHECKING:
+    import requests
+
+LONGEST_WAIT = 300.0  # for a rate limit; past it the team is left for the next run
+_ATTEMPTS = 4
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class User(Answer):
+    login: str
+
+
+class Repository(Answer):
+    name: str
+    full_name: str
+    clone_url: str
+    is_template: bool = False
+
+
+class Activity(Answer):
+    timestamp: datetime
+    after: str
+
+
+class Pull(Answer):
+    number: int
+    user: User | None = None
+    merged_at: datetime | None = None
+    merged_by: User | None = None
+    merge_commit_sha: str | None = None
+    commits: int = 1
+
+
+class Review(Answer):
+    user: User | None = None
+    state: str
+
+
+class PullCommit(Answer):
+    class Details(Answer):
+        message: str
+
+    commit: Details
+
+
+class Refused(GraderError):
+    """There is no such thing, or the token may not see it."""
+
+
+Kind = TypeVar("Kind", bound=Answer)
+
+
+@dataclass(frozen=True)
+class Api:
+    session: "requests.Session"
+
+    @classmethod
+    def open(cls, token: str | None) -> Self:
+        import requests
+
+        def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
+            request.headers["Authorization"] = f"Bearer {token}"
+            return request
+
+        session = requests.Session()
+        session.headers["Accept"] = "application/vnd.github+json"
+        session.auth = sign if token else None  # requests drops it when redirected to another host
+        return cls(session)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.session.close()
+
+    def get(self, kind: type[Kind], path: str, **query: str) -> Iterator[Kind]:
+        """The answer, or each item on every page of it."""
+        url: str | None = f"{addresses.github_api()}/{path}"
+        parameters: dict[str, Any] | None = {**query, "per_page": 100}
+        seen = set()
+        while url and url not in seen:
+            if addresses.origin(url) != addresses.origin(addresses.github_api()):
+                raise GraderError("GitHub's API named a next page on another host. Check GITHUB_API_URL.")
+            seen.add(url)
+            response = self._request(url, parameters)
+            try:
+                body = response.json()
+                yield from [
+                    kind.model_validate(item) for item in (body if isinstance(body, list) else [body])
+                ]
+            except (ValueError, ValidationError):
+                raise GraderError(f"The answer to {path} is not GitHub's. Check GITHUB_API_URL.") from None
+            url, parameters = response.links.get("next", {}).get("url"), None
+
+    def _request(self, url: str, parameters: dict[str, Any] | None) -> "requests.Response":
+        import requests
+
+        for attempt in range(1, _ATTEMPTS + 1):
+            pause = 0.25 * attempt
+            try:
+                response = self.session.get(url, params=parameters, timeout=30)
+            except (requests.RequestException, ValueError) as error:  # its text may quote the header
+                trouble = f"did not answer ({type(error).__name__}). Check the connection, and run again"
+            else:
+                if response.ok:
+                    return response
+                if (wait := _rate_limit(response)) is not None:
+                    pause = wait
+                    trouble = f"is over its rate limit. Run again in {wait // 60 + 1:.0f} min"
+                    trouble += "" if self.session.auth else ", or set GITHUB_TOKEN"
+                elif response.status_code == 401:
+                    raise GraderError("GitHub's API refused the token. Put a valid one in GITHUB_TOKEN.")
+                elif response.status_code < 500:
+                    raise Refused(f"GitHub's API answered {response.status_code}.")
+                else:
+                    trouble = f"answered {response.status_code}. Run again later"
+            if pause > LONGEST_WAIT or attempt == _ATTEMPTS:
+                break
+            time.sleep(pause)
+        raise GraderError(f"GitHub's API {trouble}.")
+
+
+def _rate_limit(response: "requests.Response") -> float | None:
+    """How many seconds GitHub asks us to wait, if that is why it refused."""
+    headers = response.headers
+    if response.status_code not in (403, 429):
+        return None
+    if headers.get("retry-after", "").isdigit():
+        return float(headers["retry-after"])
+    if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdigit():
+        return max(int(headers["x-ratelimit-reset"]) - time.time(), 0) + 1
+    return 60 if response.status_code == 429 or "rate limit" in response.text else None
+
+
+def repositories(owner: str, prefix: str) -> list[Repository]:
+    """The repositories of an organisation or user whose names start with `prefix`, templates aside."""
+    token = addresses.github_token()
+    hint = "check that the token may read them" if token else "set GITHUB_TOKEN to see private ones"
+    with Api.open(token) as api:
+        try:
+            listed = list(api.get(Repository, f"orgs/{owner}/repos", type="all", sort="full_name"))
+        except Refused:
+            try:
+                listed = list(api.get(Repository, f"users/{owner}/repos"))
+            except Refused as refusal:
+                message = f"{refusal} {owner}'s repositories cannot be listed: check the name, and {hint}."
+                raise UsageError(message) from None
+    found = [one for one in listed if one.name.lower().startswith(prefix.lower()) and not one.is_template]
+    if not found:
+        seen = f"None of the {len(listed)} repositories seen in {owner} starts with {prefix!r}"
+        raise UsageError(f"{seen}. Check the prefix, and {hint}.")
+    return found

@@ -1,0 +1,102 @@
+"""The commits behind the graded one, and the pull requests that brought them."""
+
+import re
+from collections import defaultdict
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from grader.evidence import Commit, History, Person, PullRequest
+from grader.submissions import git, github
+from grader.submissions.cloning import Clone
+from grader.submissions.people import Team
+from grader.submissions.sources import Source
+
+MOST_COMMITS = 20_000
+_FIELDS = ("%H", "%P", "%aN", "%aE", "%cN", "%cE", "%at", "%ct", "%B")
+_CO_AUTHOR = re.compile(r"(?im)^co-authored-by:([^<>\n]{0,200})<([^<>\n]{1,200})>")
+
+
+def read(clone: Clone, commit: str, source: Source) -> History:
+    mailmap = (("mailmap.blob", f"{commit}:.mailmap"),)
+    options = ("-z", "--topo-order", f"--max-count={MOST_COMMITS}", f"--format={'%x00'.join(_FIELDS)}")
+    values = git.run(clone.folder, "log", *options, commit, settings=mailmap).decode(errors="replace")
+    rows = list(zip(*[iter(values.split("\0"))] * len(_FIELDS), strict=False))
+
+    named = sorted({(name.strip(), email) for row in rows for name, email in _CO_AUTHOR.findall(row[-1])})
+    co_authors = {}
+    if named:  # git applies .mailmap to authors and committers only
+        contacts = "".join(f"{name} <{email}>\n" for name, email in named).encode()
+        mapped = git.run(clone.folder, "check-mailmap", "--stdin", stdin=contacts, settings=mailmap)
+        for typed, line in zip(named, mapped.split(b"\n"), strict=False):
+            name, _, email = git.text(line).removesuffix(">").rpartition("<")
+            co_authors[typed] = Person(name=name.strip(), email=email)
+
+    commits = tuple(
+        Commit(
+            id=name,
+            parents=tuple(parents.split()),
+            author=Person(name=author, email=author_at),
+            committer=Person(name=committer, email=committer_at),
+            co_authors=tuple(co_authors[who.strip(), email] for who, email in _CO_AUTHOR.findall(message)),
+            date=moment(committed),
+            rewritten=committed != written,
+            message=message.strip(),
+        )
+        for name, parents, author, author_at, committer, committer_at, written, committed, message in rows
+    )
+    boundary = clone.folder / "shallow"
+    cut = set(boundary.read_text("ascii").split()) if boundary.is_file() else set()
+    shallow = len(commits) == MOST_COMMITS or any(one.id in cut for one in commits)
+    return History(commits=commits, shallow=shallow, pull_requests=_pull_requests(commits, source))
+
+
+def shares(history: History) -> dict[str, float]:
+    """Each member's share of the commits, largest first. Co-authors split one; merges are not counted."""
+    team = Team(history)
+    counts: dict[str, float] = defaultdict(float)
+    for commit in team.own:
+        if len(commit.parents) < 2:
+            for member in (authors := team.authors(commit)):
+                counts[member] += 1 / len(authors)
+    total = sum(counts.values())
+    ranked = sorted(counts, key=lambda member: (-counts[member], member))
+    return {} if history.shallow else {member: round(counts[member] / total, 4) for member in ranked}
+
+
+def moment(seconds: str) -> datetime:
+    """A commit's date. Anyone can write any there."""
+    return datetime.fromtimestamp(min(int(seconds), 2**35) if seconds.isdigit() else 0, UTC)
+
+
+def _pull_requests(commits: tuple[Commit, ...], source: Source) -> tuple[PullRequest, ...] | None:
+    if not (token := source.token):
+        return None
+    by_id = {commit.id: commit for commit in commits}
+    path = f"repos/{source.github}/pulls"
+    with github.Api.open(token) as api, suppress(github.Refused):
+        closed = api.get(github.Pull, path, state="closed")
+        merged = [pull for pull in closed if pull.merged_at and pull.merge_commit_sha in by_id]
+        return tuple(_describe(api, f"{path}/{pull.number}", by_id) for pull in merged)
+    return None
+
+
+def _describe(api: github.Api, path: str, commits: dict[str, Commit]) -> PullRequest:
+    pull = next(api.get(github.Pull, path))
+    brought = [commits[pull.merge_commit_sha]] if pull.merge_commit_sha in commits else []
+    if brought and len(brought[0].parents) == 1 and pull.commits > 1:
+        # A rebase merge copies each commit with its message; a squash writes a new message.
+        messages = [one.commit.message.strip() for one in api.get(github.PullCommit, f"{path}/commits")]
+        while len(brought) < pull.commits and brought[-1].message in messages and brought[-1].parents:
+            parent = commits.get(brought[-1].parents[0])
+            if not parent or parent.message not in messages:
+                break
+            brought.append(parent)
+    reviews = api.get(github.Review, f"{path}/reviews")
+    reviewers = {one.user.login for one in reviews if one.user and one.state not in ("PENDING", "DISMISSED")}
+    return PullRequest(
+        number=pull.number,
+        author=pull.user.login if pull.user else None,
+        merged_by=pull.merged_by.login if pull.merged_by else None,
+        reviewers=tuple(sorted(reviewers)),
+        commits=tuple(commit.id for commit in brought),
+    )

@@ -1,0 +1,119 @@
+"""Who is who in a history: members under their several names, bots, and the template's authors."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from grader.evidence import Commit, History, Person
+
+_BOT = re.compile(
+    r"(?i)\[bot\]|^(github([ -]actions?)?|gitlab|github[ -]classroom|dependabot|renovate|pre-commit-ci) <|"
+    r"<(noreply@(github|anthropic|openai)\.com|actions?@github\.com|cursoragent@|\d+\+copilot@)"
+)
+_CLASSROOM = re.compile(r"(?i)github[ -]classroom")
+_START = re.compile(r"(?i)initial commit|template|starter|skeleton|squelette")
+
+
+def is_bot(person: Person) -> bool:
+    return bool(_BOT.search(f"{person.name} <{person.email}>"))
+
+
+def ancestry(commits: Mapping[str, Commit], start: Iterable[str], known: Container[str] = ()) -> set[str]:
+    """`start` and all that came before, short of the commits in `known`."""
+    found: set[str] = set()
+    pending = list(start)
+    while pending:
+        if (name := pending.pop()) in commits and name not in found and name not in known:
+            found.add(name)
+            pending += commits[name].parents
+    return found
+
+
+@dataclass(frozen=True)
+class Team:
+    history: History
+
+    @cached_property
+    def commits(self) -> dict[str, Commit]:
+        return {commit.id: commit for commit in self.history.commits}
+
+    def member(self, person: Person) -> str:
+        """One name for all who share a name, an address or a GitHub login."""
+        return self._names[person]
+
+    def authors(self, commit: Commit) -> set[str]:
+        return {self.member(person) for person in (commit.author, *commit.co_authors) if not is_bot(person)}
+
+    @cached_property
+    def own(self) -> list[Commit]:
+        """The commits that members made, newest first."""
+        return [
+            commit
+            for commit in self.history.commits
+            if commit.id not in self._template and not is_bot(commit.author) and not _is_classroom(commit)
+        ]
+
+    @cached_property
+    def _template(self) -> set[str]:
+        """What was there before the team: up to the classroom's first commit, or a stranger's opening run."""
+        oldest_first = self.history.commits[::-1]
+        if not oldest_first:
+            return set()
+        founder = self.member(oldest_first[0].author)
+        opening = []
+        for commit in oldest_first:
+            if self.member(commit.author) != founder or _is_classroom(commit):
+                break
+            opening.append(commit)
+        later = [commit for commit in oldest_first[len(opening) :] if not _is_classroom(commit)]
+        members = {member for commit in later for member in self.authors(commit)}
+        accepted = next((commit for commit in oldest_first if _is_classroom(commit)), None)
+        before = ancestry(self.commits, [accepted.id]) if accepted else set()
+        if before and founder not in members:
+            stayed = {
+                member for commit in later if commit.id not in before for member in self.authors(commit)
+            }
+            return {name for name in before if not self.authors(self.commits[name]) & stayed}
+        is_stranger = bool(members) and founder not in members
+        if is_stranger and any(_START.search(commit.message) for commit in opening):
+            return {commit.id for commit in (opening if len(members) > 1 else opening[:1])}
+        return set()
+
+    @cached_property
+    def _names(self) -> dict[Person, str]:
+        uses = Counter(
+            person
+            for commit in self.history.commits
+            for person in (commit.author, commit.committer, *commit.co_authors)
+        )
+        leader: dict[str, str] = {}
+
+        def lead(alias: str) -> str:
+            while leader.setdefault(alias, alias) != alias:
+                leader[alias] = leader[leader[alias]]
+                alias = leader[alias]
+            return alias
+
+        for person in uses:
+            first, *others = _aliases(person)
+            for alias in others:
+                leader[lead(alias)] = lead(first)
+        names: dict[str, str] = {}
+        for person, _ in uses.most_common():
+            names.setdefault(lead(_aliases(person)[0]), person.name or person.email)
+        return {person: names[lead(_aliases(person)[0])] for person in uses}
+
+
+def _is_classroom(commit: Commit) -> bool:
+    return bool(_CLASSROOM.match(commit.author.name) or commit.message.startswith("[Classroom 50]"))
+
+
+def _aliases(person: Person) -> list[str]:
+    email = person.email.lower()
+    login = re.fullmatch(r"(?:\d+\+)?(.+)@users\.noreply\.github\.com", email)
+    names = [person.name, *(login.groups() if login else ())]
+    plain = ["".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold())) for name in names]
+    return [alias for alias in (*plain, email) if alias] or [""]
