@@ -1,13 +1,14 @@
 """Results and progress in the terminal. Piped, nothing is coloured, wrapped or cut."""
 
+import itertools
 import os
-import re
 import shutil
 import sys
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 from rich.cells import cell_len
@@ -16,8 +17,10 @@ from grader.overview import Overview
 from grader.reports import wording
 from grader.result import CheckResult, Result
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
 _COLOURS = {"pass": "green", "partial": "yellow", "fail": "red", "unverified": "cyan", "to mark": "cyan"}
-_WORKFLOW_COMMAND = re.compile(r"##(?=\[)|^\s*:(?=:)")
 
 
 def show_result(result: Result) -> None:
@@ -67,25 +70,40 @@ def show_overview(overview: Overview, out: Path) -> None:
 def progress(total: int) -> Iterator[Callable[[Result], None]]:
     """Gives the function to call with each result: a bar on a terminal, else a line a team."""
     if not sys.stderr.isatty():
-        counter = iter(range(1, sys.maxsize))
+        counter = itertools.count(1)
         yield lambda result: _echo(f"[{next(counter)}/{total}] {_headline(result)}", err=True)
         return
+    with _bar(total, "Grading") as bar:
+        yield lambda result: bar.update(bar.task_ids[0], advance=1, description=_headline(result))
 
+
+@contextmanager
+def waiting(text: str) -> Iterator[None]:
+    """A spinner with the time that has passed, on a terminal only."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    with _bar(None, wording.one_line(text)):
+        yield
+
+
+def _bar(total: int | None, text: str) -> "Progress":
     from rich import progress as bars
     from rich.console import Console
 
-    columns = (
+    counted = [] if total is None else [bars.BarColumn(), bars.MofNCompleteColumn()]
+    bar = bars.Progress(
         bars.SpinnerColumn(),
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
+        *counted,
         bars.TimeElapsedColumn(),
         bars.TextColumn("{task.description}", markup=False),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=4,
     )
-    with bars.Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, refresh_per_second=4
-    ) as bar:
-        task = bar.add_task("Grading", total=total)
-        yield lambda result: bar.update(task, advance=1, description=_headline(result))
+    bar.add_task(text, total=total)
+    return bar
 
 
 def _headline(result: Result) -> str:
@@ -136,6 +154,5 @@ def _say(text: str, lead: str = "", bold: bool = False) -> None:
 
 
 def _echo(line: str, err: bool = False) -> None:
-    """Print a line that GitHub's runner cannot take for a workflow command."""
     colour = False if os.environ.get("NO_COLOR") else None
-    click.echo(_WORKFLOW_COMMAND.sub(r"\g<0> ", line), err=err, color=colour)
+    click.echo(wording.inert(line), err=err, color=colour)

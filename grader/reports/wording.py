@@ -18,6 +18,7 @@ VERDICTS: dict[Status, str] = {
 # Control characters drive a terminal, and direction marks reorder the text around them.
 _STYLE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_WORKFLOW_COMMAND = re.compile(r"##(?=\[)|^\s*:(?=:)")
 _CODE = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
 
 
@@ -143,6 +144,11 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(printable(text).split())
+
+
+def inert(line: str) -> str:
+    """`line` so that GitHub's runner cannot take it for a workflow command."""
+    return _WORKFLOW_COMMAND.sub(r"\g<0> ", line)
 
 
 def spans(text: str) -> Iterator[tuple[str, bool]]:
