@@ -106,7 +106,7 @@ async def _install(
 ) -> None:
     import rattler
 
-    subdir = rattler.Platform(_SUBDIRS[platform])
+    subdir = rattler.Subdir(_SUBDIRS[platform])
     system = [
         rattler.GenericVirtualPackage(
             rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")

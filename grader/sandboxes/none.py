@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tempfile
 from pathlib import Path
 
 from grader import cache, conda
@@ -43,16 +42,11 @@ class NoSandbox(Supervised):
         return folder.absolute().as_posix()
 
     def _ask(self, job: Job) -> tuple[bytes, bytes]:
-        # Not in the cache: a socket's path may have about 100 characters, and libraries put sockets here.
-        with (
-            cache.scratch() as home,
-            tempfile.TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True) as temporary,
-        ):
+        with cache.scratch() as home:
             variables = {
                 **self._variables,
                 **dict.fromkeys(("USER", "LOGNAME", "USERNAME"), "student"),
                 **dict.fromkeys(("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"), str(home)),
-                **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), temporary),
                 "PATH": os.pathsep.join([*job.programs, *self._programs]),
                 **job.variables,
             }

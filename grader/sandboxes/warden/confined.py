@@ -144,3 +144,4 @@ def main() -> None:
     if processes := watch.request.limits.get("kernel_processes"):
         _cap(resource.RLIMIT_NPROC, processes)
     watch.serve()
+    os._exit(0)

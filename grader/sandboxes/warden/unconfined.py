@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 
@@ -19,21 +20,22 @@ _PR_SET_CHILD_SUBREAPER = 36
 class Unconfined(Watch):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
-        self.cpu: dict[psutil.Process, float] = {}  # every process seen, since an orphan leaves the family
+        self.seen: set[psutil.Process] = set()  # kept, since outside Linux an orphan leaves the family
 
     def measure(self) -> None:
-        runnable = False
+        cpu, runnable = sum(os.times()[2:4]), False
         for process in psutil.Process().children(recursive=True):
             with suppress(psutil.Error):
-                self.cpu[process] = sum(process.cpu_times()[:2])
+                self.seen.add(process)
+                cpu += sum(process.cpu_times()[:4])
                 runnable |= process.status() == psutil.STATUS_RUNNING
         # Elsewhere a sleeping process is also "running", so there the wall clock counts.
-        self.clock.tick(sum(self.cpu.values()), runnable and sys.platform == "linux")
+        self.clock.tick(cpu, runnable and sys.platform == "linux")
 
     def kill(self, process: subprocess.Popen[bytes]) -> None:
         for _ in range(100):  # one that is dying may have started another
             living = []
-            for child in {*self.cpu, *psutil.Process().children(recursive=True)}:
+            for child in {*self.seen, *psutil.Process().children(recursive=True)}:
                 with suppress(psutil.Error):
                     if child.is_running() and child.status() != psutil.STATUS_ZOMBIE:
                         child.kill()
@@ -53,4 +55,7 @@ def main() -> None:
     if sys.platform == "win32":  # there a program is looked for on our PATH, not on the job's
         program = request.command[0]
         request.command[0] = shutil.which(program, path=request.variables["PATH"]) or program
-    Unconfined(request).serve()
+    # Not in the cache: libraries put sockets here, and a socket's path may have only about 100 characters.
+    with tempfile.TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True) as temporary:
+        request.variables = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), temporary) | request.variables
+        Unconfined(request).serve()

@@ -107,10 +107,21 @@ class Watch:
         log = self.log.content()
         sys.stdout.buffer.write(b"%b\n%b" % (json.dumps(report | {"log": len(log)}).encode(), log))
         sys.stdout.buffer.flush()
-        os._exit(0)
 
     def _run(self) -> str:
         request, (source, sink) = self.request, os.pipe()
+        started = threading.Event()
+
+        def wait() -> None:
+            started.wait()
+            self.exit_code = self.wait(process)
+
+        # The threads come first: a job that forks without end soon leaves no room for another.
+        waiter = threading.Thread(target=wait, daemon=True)
+        pump = threading.Thread(target=self.log.pump, args=(source,), daemon=True)
+        lifeline = threading.Thread(target=os.read, args=(0, 1), daemon=True)
+        for thread in (waiter, pump, lifeline):
+            thread.start()
         self.clock = Clock()
         try:
             process = subprocess.Popen(
@@ -125,19 +136,11 @@ class Watch:
         except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
             os.write(sink, os.fsencode(f"{request.command[0]}: {error.strerror}\n"))
             os.close(sink)
-            self.log.pump(source)
+            pump.join()
             self.exit_code = 126 if isinstance(error, PermissionError) else 127  # as a shell has it
             return "exited"
         os.close(sink)
-
-        def wait() -> None:
-            self.exit_code = self.wait(process)
-
-        waiter = threading.Thread(target=wait, daemon=True)
-        pump = threading.Thread(target=self.log.pump, args=(source,), daemon=True)
-        lifeline = threading.Thread(target=os.read, args=(0, 1), daemon=True)
-        for thread in (waiter, pump, lifeline):
-            thread.start()
+        started.set()
         try:
             ending = self._follow(waiter, lifeline)
         finally:
