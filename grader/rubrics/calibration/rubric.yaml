@@ -21,6 +21,7 @@ data:
   id: id
   label: "y"
   file: data.csv  # given to teams that commit no copy
+  digest: 44d8ad95552ae86de2bead9e7dad790480063bf9bcfabad8055044b370cb634a  # of its values; with your own file, leave it out
   credit: >-
     Simulated with NumPy's default_rng(707): x is standard normal, and y is 1 with probability
     sigmoid(-1 + 1.1 x).
@@ -42,9 +43,8 @@ checks:
   reproduce.runs: 3
   reproduce.identical: 3
 
-  calibration.table:
-    points: 5
-    waits_for: []
-  threshold.table:
-    points: 5
-    waits_for: []
+  split.valid:
+    points: 2
+    folds: []  # one probability for each id, and no split
+  calibration.table: 4
+  threshold.table: 4

@@ -19,7 +19,7 @@ data:
   id: ID
   label: default.payment.next.month
   # Of the values, not the bytes, so any faithful copy passes. Give --data for teams that commit none.
-  digest: pending
+  digest: 43a7c778269d72d5320f73d5523a8df33efcce2675101b579f8caeea806a88bf
   credit: >-
     Default of Credit Card Clients, by I-Cheng Yeh and Che-hui Lien (2009), UCI Machine Learning Repository,
     CC BY 4.0.

@@ -17,7 +17,7 @@ data:
   id: id
   label: default
   file: data.csv  # given to teams that commit no copy
-  digest: null
+  digest: 9cae57e7d58b93082577853837df3bd399ea73ba6e39e8b5eb0205a4c583f567  # of its values; with your own file, leave it out
   credit: 10,000 generated applications. No row describes a real person.
 
 # `grader reference` runs the solution and stores its predictions. Only those are needed for grading.
