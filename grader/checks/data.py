@@ -2,7 +2,7 @@
 
 from grader.checks.case import Case
 from grader.errors import Blocked
-from grader.result import Finding
+from grader.result import Finding, Status
 
 
 def hashed(case: Case) -> Finding:
@@ -11,7 +11,7 @@ def hashed(case: Case) -> Finding:
     if data is None:
         raise Blocked("reproduce.runs", "no project was found to look for the data in")
     if data.problem:
-        status = "partial" if data.problem.cause == "hash-line-endings" else "fail"
+        status: Status = "partial" if data.problem.cause == "hash-line-endings" else "fail"
         return Finding.of(data.problem, status, data.notes)
     if data.unverified:
         fix = "Commit the data file, or record the hash of the course's own copy."

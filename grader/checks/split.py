@@ -18,8 +18,8 @@ _UNUSED = ("", "nan", "none", "dropped", "excluded", "removed", "unused")
 def valid(
     case: Case, *, max_left_out: float = 0.05, min_fold: float = 0.10, folds: tuple[str, ...] = FOLDS
 ) -> Finding:
-    """Each id is known and in one fold, at most {max_left_out:.0%} of the rows are left out, no fold has under
-    {min_fold:.0%} of them, and a hash of the split is recorded."""
+    """Each id is known and in one fold, at most {max_left_out:.0%} of the rows are left out, no fold has
+    under {min_fold:.0%} of them, and a hash of the split is recorded."""
     predictions, total = case.predictions, len(case.labels)
     path = case.rubric.paths.predictions
     for fold in [fold for fold in folds if fold != "train"] or ["all"]:

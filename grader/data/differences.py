@@ -41,7 +41,8 @@ def describe(team: Dataset, course: Dataset) -> Problem | None:
         typed = _rows_at(team, [team.lines[ours[row]] for row, _, _ in cells])
         given = _rows_at(course, [course.lines[theirs[row]] for row, _, _ in cells])
         shown = [
-            f"{team.sheet.header[own][:40]} of id {team.ids[ours[row]]} is {mine[own][:30]!r}, not {right[other][:30]!r}"
+            f"{team.sheet.header[own][:40]} of id {team.ids[ours[row]]} "
+            f"is {mine[own][:30]!r}, not {right[other][:30]!r}"
             for (row, own, other), mine, right in zip(cells, typed, given, strict=True)
         ]
         count = sum(int(rows.sum()) for rows in unequal.values())

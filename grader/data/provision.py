@@ -41,7 +41,7 @@ class _Team:
 
     def unrecorded(self, path: str, sha256: str) -> Problem:
         message = f"No SHA-256 of {path} (64 hexadecimal digits) is in the config, the Makefile or the code."
-        fix = f"Set data.sha256 in {self.config.path} to {sha256}, and have the target compare the file with it."
+        fix = f"Set data.sha256 in {self.config.path} to {sha256}, and have the target check it."
         return self.config_problem or Problem("hash-missing", message, fix, self.config.locate("data_sha256"))
 
 
@@ -173,9 +173,9 @@ def _supply(team: _Team, path: str, given: DataFile) -> DataRecord:
     if pins and sha256 not in wanted:
         hashes.replace(team.tree.root, {pins[0].digest: sha256}, keep=path)
         unverified = (
-            f"{path} is not committed, and the hash at {pins[0].location} is not that of the course's file in "
-            "any usual form. It may be that of another copy with the same values, so the runs were given the "
-            "course's file and its hash."
+            f"{path} is not committed, and the hash at {pins[0].location} is not that of the course's file "
+            "in any usual form. It may be that of another copy with the same values, so the runs were given "
+            "the course's file and its hash."
         )
     note = f"{path} is not in the repository: the grader supplied it."
     return DataRecord(

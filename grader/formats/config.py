@@ -102,7 +102,7 @@ def read_config(tree: Tree, rubric: Rubric) -> Config:
     spellings = Spellings(rubric.spellings)
     ranked: dict[str, list[tuple[int, Setting]]] = {name: [] for name in _SETTINGS}
     for keys, setting in _settings(document):
-        parts = [normalise(str(key)) for key in keys if key != "<<"]
+        parts = [normalise(part) for key in keys if key != "<<" for part in str(key).split(".")]
         if parts[-1:] == ["value"]:
             parts.pop()
         for cut in range(len(parts)):

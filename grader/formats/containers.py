@@ -136,7 +136,7 @@ def _read_xlsx(content: bytes, room: int) -> tuple[str, bytes]:
     _members(content, room)
     book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
     for sheet in sorted(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible"):
-        sheet.reset_dimensions()  # type: ignore[attr-defined]
+        sheet.reset_dimensions()
         if (text := _to_csv(sheet.iter_rows(values_only=True), room)).strip(b',"\r\n'):
             return sheet.title, text
     return "", b""

@@ -20,7 +20,7 @@ Ids = NDArray[np.object_]
 Integers = NDArray[np.int64]
 
 _SPELLINGS = Spellings({})
-_WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(("", "na", "n/a", "nan", "null", "none"), np.nan)
+_MISSING = ("", "na", "n/a", "nan", "null", "none")
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,10 +143,8 @@ def to_values(cells: Sequence[str], separator: str) -> Floats:
     """Each cell as a number that two cells share only if they hold the same value; NaN where missing."""
     values = to_numbers(cells, separator)
     for row in np.flatnonzero(np.isnan(values)).tolist():
-        text = cells[row].strip()
-        if (word := _WORDS.get(text.lower())) is None:
-            word = int.from_bytes(hashlib.sha256(text.encode()).digest()[:6]) * 2.0**900
-        values[row] = word
+        if (text := cells[row].strip()).lower() not in _MISSING:
+            values[row] = int.from_bytes(hashlib.sha256(text.encode()).digest()[:6]) * 2.0**900
     return values
 
 

@@ -79,7 +79,7 @@ def read_yaml(text: str, name: str) -> Document:
         loader = _Loader(text)
         node = loader.get_single_node()
         lines, typed = _index(node) if node else ({}, {})
-        return Document(name, loader.construct_document(node) if node else None, lines, typed)  # type: ignore[no-untyped-call]
+        return Document(name, loader.construct_document(node) if node else None, lines, typed)
     except yaml.MarkedYAMLError as error:
         where = f"{name}:{error.problem_mark.line + 1}" if error.problem_mark else name
         fix = "Write `key: value` once a key, indent with spaces, and quote a value that holds a colon."

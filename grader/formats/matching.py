@@ -9,6 +9,7 @@ from grader.formats.tables import Floats
 
 SURE = 4.0  # standard errors: chance gives as much once in 30,000 times
 _SOME = 3.0
+_MANY = 500  # rows; with fewer, a fair model may show no signal
 _FIX = (
     "Carry the data's id column through the split, and write it as `id`. The index of a frame is not the id."
 )
@@ -54,26 +55,44 @@ def _match(columns: Columns, name: str, ids: list[str], labels: Labels) -> Integ
     if _labels_confirm(columns, name, rows, labels):
         return rows
     own = abs(signal(columns.probabilities, labels.values[rows]))
-    for shift, side in ((1, "next"), (-1, "previous")):
-        other = abs(signal(columns.probabilities, labels.values[(rows + shift) % len(labels)]))
-        if other > SURE and other > 2 * own:
-            message = (
-                f"The column {name} is off by one: each probability predicts the label of the {side} row "
-                "of the data, not that of its own id. Row numbers count from 0."
-            )
-            raise TeamFault("ids-shifted", message, _FIX, table.locate(0))
+    varies = len(np.unique(columns.probabilities[np.isfinite(columns.probabilities)])) > 1
+    # Rows that are numbered anew after some were dropped are the first of the data, with no gap.
+    renumbered = len(np.unique(rows)) == rows.max() + 1 < len(labels)
+    if ids[0].isdigit() and (cause := _better_reading(columns, ids, rows, labels, renumbered)):
+        raise TeamFault("ids-shifted", f"The column {name} {cause}.", _FIX, table.locate(0))
     if own > _SOME or not ids[0].isdigit():
         return rows
-    varies = len(np.unique(columns.probabilities[np.isfinite(columns.probabilities)])) > 1
     blocks = np.count_nonzero(columns.splits[1:] != columns.splits[:-1]) + 1
-    numbered = varies and 1 < blocks <= 4 and len(rows) > 100 and _counts_rows(ids)
-    if numbered or not columns.named_ids:
+    numbered = renumbered or (1 < blocks <= 4 and _counts_rows(ids))
+    if not columns.named_ids or (numbered and varies and len(rows) >= _MANY):
         message = (
             f"The column {name} looks like row numbers, not the data's ids: matched by it, the probabilities "
             "say nothing of the labels."
         )
         raise TeamFault("ids-are-row-numbers", message, _FIX, table.locate(0))
     return rows
+
+
+def _better_reading(
+    columns: Columns, ids: list[str], rows: Integers, labels: Labels, renumbered: bool
+) -> str:
+    """Another way to match the rows, under which the probabilities plainly predict the labels better."""
+
+    def beats(others: Integers, among: slice | Integers = slice(None)) -> bool:
+        values = columns.probabilities[among]
+        own, other = (abs(signal(values, labels.values[at[among] % len(labels)])) for at in (rows, others))
+        return other > max(SURE, 2 * own)
+
+    if renumbered and beats(rows + len(labels) - 1 - rows.max(), np.flatnonzero(rows > 0.75 * rows.max())):
+        return "numbers the rows that were kept, so it drifts from the data's ids after the first dropped row"
+    if abs(signal(columns.probabilities, labels.values[rows])) > 2 * SURE:
+        return ""
+    if beats(rows + 1) or beats(rows - 1):
+        return "is off by one: each probability predicts the label of the row beside it. Row numbers count from 0"
+    places = np.array([int(id_) if id_.isdecimal() and len(id_) < 18 else 0 for id_ in ids])
+    if beats(places) or beats(places - 1):
+        return "holds row numbers: each probability predicts the label at that place, not that of that id"
+    return ""
 
 
 def _counts_rows(ids: list[str]) -> bool:
@@ -116,7 +135,7 @@ def _labels_confirm(columns: Columns, name: str, rows: Integers, labels: Labels)
     def wrong(at: Integers) -> Integers:
         """The rows that disagree, whichever class the team calls a default."""
         differs = claimed != labels.values[at[given] % len(labels)]
-        return given[differs if differs.mean() < 0.5 else ~differs]
+        return np.compress(differs if differs.mean() < 0.5 else ~differs, given)
 
     # Matched at random, nearly twice the rarer class would disagree. A few edited labels are not that.
     few = min(claimed.sum(), (~claimed).sum()) / 4
@@ -137,7 +156,7 @@ def _is_decision(probabilities: Floats, claimed: Integers) -> bool:
     """Whether a column of classes is the probability cut at a threshold, and so no copy of the truth."""
     given = ~np.isnan(probabilities)
     one, other = probabilities[given & (claimed == 1)], probabilities[given & (claimed == 0)]
-    return bool(len(one) and len(other) and (one.min() >= other.max() or one.max() <= other.min()))
+    return bool(len(one) and len(other) and (one.min() > other.max() or one.max() < other.min()))
 
 
 def own_labels(columns: Columns) -> Labels:

@@ -1,5 +1,6 @@
 """A CSV, TSV, xls or xlsx file as cells of text, and its cells as numbers or ids."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Floats = NDArray[np.float64]
+_TRUTHS = {"true": 1.0, "false": 0.0}
+# A text id such as 12e34 is left alone: programs write the sign of an exponent.
+_NUMERIC_ID = re.compile(r"-?\d[\d.,]*([eE]\+\d\d)?")
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,7 @@ def to_numbers(cells: Sequence[str], separator: str) -> Floats:
             values[cell] = float(cell.replace(",", ".") if decimal_comma else cell)
         except ValueError:
             number = numbers.parse(cell, decimal_comma)
-            values[cell] = np.nan if number is None else float(number)
+            values[cell] = _TRUTHS.get(cell.strip().lower(), np.nan) if number is None else float(number)
     return np.fromiter(map(values.__getitem__, cells), float, len(cells))
 
 
@@ -101,8 +105,7 @@ def to_ids(cells: Iterable[str]) -> list[str]:
 
 
 def _to_id(cell: str) -> str:
-    # A text id such as 12e34 is left alone: programs write the sign of an exponent.
-    if cell[:1].isalpha() or ("e" in cell.lower() and "+" not in cell):
-        return cell
-    number = numbers.parse(cell, decimal_comma=False)
+    if cell.endswith(".0") and cell[:-2].isdigit() and cell[0] != "0":
+        return cell[:-2]
+    number = numbers.parse(cell, decimal_comma=False) if _NUMERIC_ID.fullmatch(cell) else None
     return str(int(number)) if number is not None and number == int(number) else cell

@@ -2,7 +2,14 @@
 
 from charset_normalizer import from_bytes
 
+# In order of trust. Bytes are rarely valid UTF-8 by chance, whereas the library's own ranking, by how much a
+# reading looks like prose, takes a short `à` or `€` for cp1252.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
 
 def decode(content: bytes) -> str:
     """Text as an editor, PowerShell or Excel saves it; empty for what is not text."""
-    return str(from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best() or "")
+    readings = from_bytes(
+        content, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
+    )
+    return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=""))
