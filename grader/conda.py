@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 import os
+import re
 from collections.abc import Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -140,7 +141,8 @@ def _await(work: Coroutine[None, None, T], purpose: str) -> T:
     try:
         return asyncio.run(asyncio.wait_for(work, _PATIENCE))
     except Exception as error:  # rattler's errors have no base class of their own
-        reason = " ".join(str(error).split())[:400] or type(error).__name__
+        # A mirror's address may hold a password.
+        reason = re.sub(r"//[^/ ]*@", "//", " ".join(str(error).split()))[:400] or type(error).__name__
         raise GraderError(
             f"Could not {purpose} from conda-forge: {reason}. Check the network and the free disk space, "
             "or set GRADER_CONDA_CHANNEL to a mirror."

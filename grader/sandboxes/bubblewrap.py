@@ -5,9 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from grader import cache
-from grader.errors import GraderError, UsageError
-from grader.rubric import Limits
+from grader.errors import UsageError
 from grader.sandboxes import layout
 from grader.sandboxes.base import Job
 from grader.sandboxes.supervised import Supervised, host_platform
@@ -46,15 +44,7 @@ class Bubblewrap(Supervised):
             raise UsageError("Bubblewrap runs only on Linux.")
         self._base = _base(Path(_LOADERS[self.platform.architecture]))
         self._system = layout.system(self.platform, os.getuid(), os.getgid())
-        with cache.scratch() as scratch:
-            try:
-                self.run(Job(("true",), scratch, scratch / "log", Limits()))
-            except GraderError as error:
-                if "bwrap:" not in str(error):
-                    raise
-                raise UsageError(
-                    f"Bubblewrap cannot start ({str(error).partition('bwrap: ')[2]}). {_BLOCKED}"
-                ) from error
+        self._try_out(_BLOCKED)
 
     def path(self, name: str, folder: Path) -> str:
         return layout.path(name)

@@ -11,15 +11,16 @@ from typing import Any
 
 import docker
 import psutil
+import requests
 from docker.errors import APIError, DockerException, ImageNotFound
 from docker.types import LogConfig, Mount
 from docker.utils.socket import STDOUT, SocketError, frames_iter
 
-from grader.errors import GraderError, UsageError
+from grader.errors import UsageError
 from grader.files import MIB
 from grader.sandboxes import layout
 from grader.sandboxes.base import Job
-from grader.sandboxes.supervised import Supervised, is_complete, platform_of
+from grader.sandboxes.supervised import Broken, Supervised, is_complete, platform_of
 
 IMAGE = "debian:12-slim"
 OWNER = "repro-grader.owner"  # a label: "process id@host name" of the grader that made the container
@@ -48,6 +49,10 @@ class Docker(Supervised):
         rootless = "name=rootless" in (facts.get("SecurityOptions") or ())
         self._user = (0, 0) if rootless or not hasattr(os, "getuid") else (os.getuid(), os.getgid())
         self._system = layout.system(self.platform, *self._user)
+        self._try_out(
+            "The engine must run on this machine and be able to mount the cache folder (GRADER_CACHE), "
+            "and GRADER_IMAGE, if set, must be Debian 12 or later."
+        )
 
     def path(self, name: str, folder: Path) -> str:
         return layout.path(name)
@@ -78,7 +83,7 @@ class Docker(Supervised):
                             _remove(engine, container)
                 return bytes(answer), bytes(complaint)
         except _FAILURES as error:
-            raise GraderError(f"The Docker engine failed: {_reason(error)}. Run `grader doctor`.") from error
+            raise Broken(f"The Docker engine failed: {_reason(error)}.") from error
 
     def _follow(self, engine: docker.APIClient, container: str, job: Job) -> Iterator[tuple[int, bytes]]:
         streams = dict.fromkeys(("stdin", "stdout", "stderr", "stream"), 1)
@@ -180,6 +185,8 @@ def _remove(engine: docker.APIClient, container: str) -> None:
 
 
 def _reason(error: Exception) -> str:
+    if isinstance(error, requests.ConnectionError):
+        return "it does not answer"
     return str(getattr(error, "explanation", None) or error).rstrip(".")
 
 

@@ -11,11 +11,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from grader import cache
 from grader.errors import GraderError, UsageError
+from grader.rubric import Limits
 from grader.sandboxes.base import TREE, Job, Outcome, Platform
 
 _GRACE = 60  # seconds that a warden has to start, or to end
 _LONGEST_WAIT = 2_000_000  # seconds; poll(2) takes little more
+
+
+class Broken(GraderError):
+    """The sandbox itself failed."""
 
 
 class Supervised(ABC):
@@ -41,7 +47,7 @@ class Supervised(ABC):
             self._refuse_if_closed()
             if not is_complete(answer):
                 reason = complaint.decode(errors="replace").strip().rpartition("\n")[2] or "it was killed"
-                raise GraderError(f"The {self.name} sandbox ended without a result: {reason}")
+                raise Broken(f"The {self.name} sandbox ended without a result: {reason.rstrip('.')}.")
             line, _, log = answer.partition(b"\n")
             job.log.write_bytes(log)
         except OSError as error:
@@ -57,6 +63,14 @@ class Supervised(ABC):
             for stop in self._stops:
                 stop()
             self._changed.wait_for(lambda: not self._stops, _GRACE)
+
+    def _try_out(self, advice: str) -> None:
+        """Only running a job shows whether a machine allows this sandbox."""
+        with cache.scratch() as scratch:
+            try:
+                self.run(Job(("true",), scratch, scratch / "log", Limits()))
+            except Broken as error:
+                raise UsageError(f"{error} {advice}") from error
 
     def _refuse_if_closed(self) -> None:
         if self._closed:

@@ -8,6 +8,7 @@ from contextlib import closing
 
 import docker
 import pytest
+from docker.types import Mount
 
 from grader.errors import GraderError, UsageError
 from grader.sandboxes import bubblewrap, open_sandbox
@@ -88,6 +89,17 @@ def test_auto_prefers_docker(own_sandbox):
 
 
 def test_auto_takes_bubblewrap_without_an_engine(own_sandbox, no_engine):
+    assert own_sandbox("auto").name == "bubblewrap"
+
+
+def test_auto_takes_bubblewrap_where_the_engine_cannot_mount_the_cache(own_sandbox, monkeypatch):
+    own_sandbox("docker")
+    monkeypatch.setattr(
+        "grader.sandboxes.docker.Mount",
+        lambda target, source, **how: Mount(target, f"/absent{source}", **how),
+    )
+    with pytest.raises(UsageError, match=r"does not exist.*mount the cache folder"):
+        open_sandbox("docker")
     assert own_sandbox("auto").name == "bubblewrap"
 
 

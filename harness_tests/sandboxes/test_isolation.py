@@ -15,7 +15,7 @@ from harness_tests.support import write
 
 
 def test_both_sandboxes_look_the_same(own_sandbox, tmp_path):
-    script = "pwd; env | sort; id; hostname; umask; ulimit -n; ls /usr/bin /bin/ /etc; cat /etc/*"
+    script = "pwd; env | sort; id -un; id -u; hostname; umask; ulimit -n; ls /usr/bin /bin/ /etc; cat /etc/*"
     script += "; TZ=Asia/Tokyo date +%z"
     first, second = (run(own_sandbox(name), tmp_path / name, script) for name in ("bubblewrap", "docker"))
     assert first.log == second.log

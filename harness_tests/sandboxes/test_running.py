@@ -32,6 +32,8 @@ def test_a_missing_command_ends_as_in_a_shell(any_sandbox, tmp_path):
     task = replace(job(tmp_path, ""), command=("no-such-program",))
     assert any_sandbox.run(task).exit_code == 127
     assert task.log.read_text() == "no-such-program: No such file or directory\n"
+    (task.tree / "run.sh").chmod(0o755)  # but it has no #! line
+    assert any_sandbox.run(replace(task, command=("./run.sh",))).exit_code == 126
 
 
 def test_git_works_and_home_is_new_each_time(any_sandbox, tmp_path, monkeypatch):

@@ -33,6 +33,9 @@ class Unconfined(Watch):
         self.clock.tick(cpu, runnable and sys.platform == "linux")
 
     def kill(self, process: subprocess.Popen[bytes]) -> None:
+        if sys.platform != "win32":
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
         for _ in range(100):  # one that is dying may have started another
             living = []
             for child in {*self.seen, *psutil.Process().children(recursive=True)}:
@@ -40,9 +43,6 @@ class Unconfined(Watch):
                     if child.is_running() and child.status() != psutil.STATUS_ZOMBIE:
                         child.kill()
                         living.append(child)
-            if sys.platform != "win32":
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
             if not living:
                 return
             time.sleep(0.01)

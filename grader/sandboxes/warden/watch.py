@@ -1,5 +1,6 @@
 """Runs one command to its end, whatever the system."""
 
+import errno
 import json
 import os
 import subprocess
@@ -11,6 +12,7 @@ MIB = 2**20
 FLOOD = 256 * MIB
 HEAD, TAIL = MIB // 4, MIB * 3 // 4
 INTERVAL = 0.05
+_NOT_A_PROGRAM = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ENOEXEC, errno.ELOOP)
 _SIGKILL = 9  # which the signal module lacks on Windows
 
 
@@ -133,11 +135,13 @@ class Watch:
                 stderr=sink,
                 start_new_session=True,
             )
-        except (FileNotFoundError, NotADirectoryError, PermissionError) as error:
+        except OSError as error:
+            if error.errno not in _NOT_A_PROGRAM:
+                raise
             os.write(sink, os.fsencode(f"{request.command[0]}: {error.strerror}\n"))
             os.close(sink)
             pump.join()
-            self.exit_code = 126 if isinstance(error, PermissionError) else 127  # as a shell has it
+            self.exit_code = 127 if error.errno == errno.ENOENT else 126  # as a shell has it
             return "exited"
         os.close(sink)
         started.set()

@@ -1,0 +1,65 @@
+"""`grader clean`"""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import click
+from filelock import FileLock, Timeout
+
+from grader import cache, files
+from grader.errors import UsageError
+from grader.sandboxes import docker
+
+
+@click.command()
+def command() -> None:
+    """Free the cache, and remove the containers that killed graders left.
+
+    Output folders are not touched. The next run downloads what it needs again.
+    """
+    if containers := docker.sweep():
+        click.echo(f"Removed {containers} leftover container{'s' * (containers > 1)}.")
+    freed = _empty(cache.root()) if cache.root().is_dir() else 0
+    click.echo(f"Freed {freed / files.MIB:,.1f} MiB in {cache.root()}.")
+
+
+def _empty(root: Path) -> int:
+    with FileLock(root / "clean.lock"):  # a grader that starts now waits for this
+        folders = [folder for folder in root.iterdir() if _is_ours(folder)]
+        locks = list(root.glob("scratch/*.lock")) if root / "scratch" in folders else []
+        if any(map(_is_held, locks)):
+            raise UsageError(f"Another grader is using {root}. Run `grader clean` again when it has ended.")
+        sizes: dict[int, int] = {}  # by inode, since environments are hard links
+        for folder in folders:
+            # The tag stays, so that a clean that is cut short can be run again. So do the locks of
+            # scratch folders: a grader that is waiting may just have taken one.
+            for path in folder.iterdir():
+                if path.name != cache.TAG and not path.match("scratch/*.lock"):
+                    sizes |= _sizes(path)
+                    files.remove(path)
+    return sum(sizes.values())
+
+
+def _is_ours(folder: Path) -> bool:
+    with suppress(OSError):
+        return (folder / cache.TAG).read_bytes().split() == cache.SIGNATURE.encode().split()
+    return False
+
+
+def _is_held(lock: Path) -> bool:
+    try:
+        with FileLock(lock, timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def _sizes(path: Path) -> dict[int, int]:
+    if path.is_symlink() or not path.is_dir():
+        return {path.lstat().st_ino: path.lstat().st_size}
+    sizes = {}
+    with suppress(OSError):  # a killed run may have left folders that cannot be read
+        for _, entry in files.walk(path, skip=lambda entry: False):
+            sizes[entry.inode()] = os.lstat(entry).st_size
+    return sizes
