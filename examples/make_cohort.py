@@ -64,8 +64,8 @@ def make_team(folder, solution="portfolio", edits=None, data=None, rerun=False):
     """
     source = ROOT / "reference_solutions" / solution
     shutil.copytree(source, folder, ignore=shutil.ignore_patterns("__pycache__", ".*_cache", ".venv"))
-    data_file = folder / yaml.safe_load((source / "config.yaml").read_text("utf-8"))["data"]["path"]
     if data or rerun:
+        data_file = folder / yaml.safe_load((source / "config.yaml").read_text("utf-8"))["data"]["path"]
         data_file.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(data or ROOT / "grader" / "rubrics" / solution / "data.csv", data_file)
     for path, edit in (edits or {}).items():

@@ -1,0 +1,100 @@
+"""A team's data file, as the runs that alter it see it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import pandas as pd
+
+from grader.data import rewrite
+from grader.errors import TeamFault
+from grader.evidence import DataRecord
+from grader.files import MIB
+from grader.formats.dataset import Ids, Labels, read_dataset
+from grader.formats.tables import Floats
+from grader.reproduction.redraw import Plan
+from grader.reproduction.workbench import Workbench
+
+_PACKED = {".xls", ".xlsx", ".zip", ".gz", ".bz2", ".xz", ".npz", ".npy"}
+_TABLES = {
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".data",
+    ".json",
+    ".jsonl",
+    ".parquet",
+    ".feather",
+    ".pkl",
+    ".db",
+    ".sqlite",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class DataFile:
+    bench: Workbench
+    record: DataRecord
+    labels: Labels
+    columns: list[int]  # the features' positions in the header
+    names: list[str]
+    features: Floats
+
+    @classmethod
+    def read(cls, bench: Workbench, record: DataRecord) -> "DataFile":
+        rubric = bench.rubric
+        assert rubric.data
+        content = bench.tree.read(record.path, rubric.limits.file_mib * MIB)
+        dataset = read_dataset(content, record.path, rubric.data, rubric.limits)
+        if not dataset.features:
+            raise TeamFault("data-differs", f"{record.path} has no features.", "Use the course's data file.")
+        columns = list(dataset.features)
+        names = [dataset.sheet.header[at] for at in columns]
+        features = np.column_stack(list(dataset.features.values()))
+        return cls(bench, record, dataset.labels, columns, names, features)
+
+    @property
+    def ids(self) -> Ids:
+        return self.labels.ids
+
+    def rewrite(
+        self,
+        project: Path,
+        change: Callable[[pd.DataFrame], pd.DataFrame],
+        ids: Iterable[str],
+        update_hash: bool,
+    ) -> None:
+        """`change` gets the rows with these ids, in the file's order."""
+        rewrite(project, self.record, self.bench.rubric, change, update_hash, only=set(ids))
+
+    def apply(self, plan: Plan, update_hash: bool, project: Path) -> None:
+        involved = np.union1d(plan.rows, plan.donors)
+
+        def change(frame: pd.DataFrame) -> pd.DataFrame:
+            cells = frame.iloc[:, self.columns].to_numpy(object, copy=True)
+            drawn = np.take_along_axis(cells, np.searchsorted(involved, plan.donors), axis=0)
+            cells[np.searchsorted(involved, plan.rows)] = drawn
+            frame.iloc[:, self.columns] = cells
+            return frame
+
+        self.rewrite(project, change, self.ids[involved], update_hash)
+
+    def other_copy(self) -> str | None:
+        """Another committed file from which an honest pipeline might be reading the features."""
+        tree, rubric = self.bench.tree, self.bench.rubric
+        for path in tree.paths:
+            name, file = PurePosixPath(path), tree.root / path
+            if (
+                path == self.record.path
+                or any(map(name.is_relative_to, (*rubric.outputs, *rubric.intermediates)))
+                or file.stat().st_size < self.features.size / 10
+            ):
+                continue
+            if name.suffix.lower() in _PACKED:
+                return path
+            if name.suffix.lower() in _TABLES and file.stat().st_size <= rubric.limits.file_mib * MIB:
+                content = file.read_bytes().lower()
+                if 2 * sum(column.lower().encode() in content for column in self.names) >= len(self.names):
+                    return path
+        return None

@@ -1,0 +1,84 @@
+"""What changed between the predictions of two runs that saw different data."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from grader.errors import TeamFault
+from grader.files import Tree
+from grader.formats.dataset import Ids, Integers, Labels
+from grader.formats.metrics import read_metrics
+from grader.formats.predictions import read_predictions
+from grader.formats.tables import Floats
+from grader.rubric import Rubric
+
+TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """One run's answer for each row of the data."""
+
+    folds: Ids  # "" for a row that it left out
+    probabilities: Floats
+    threshold: float | None
+
+    @classmethod
+    def read(cls, outputs: Tree, rubric: Rubric, labels: Labels) -> "Answers":
+        predictions = read_predictions(outputs, rubric, labels)
+        folds, probabilities = np.full(len(labels), "", object), np.full(len(labels), np.nan)
+        folds[predictions.rows] = predictions.splits
+        probabilities[predictions.rows] = predictions.probabilities
+        threshold = None
+        with suppress(TeamFault):
+            threshold = read_metrics(outputs, rubric).threshold
+        return cls(folds, probabilities, float(threshold.value) if threshold else None)
+
+    @property
+    def test(self) -> Integers:
+        return np.flatnonzero((self.folds == "test") & np.isfinite(self.probabilities))
+
+
+@dataclass(frozen=True, eq=False)
+class Movement:
+    before: Answers
+    after: Answers
+    redrawn: Integers
+
+    @property
+    def resplit(self) -> Integers:
+        """The rows that changed fold, came or went."""
+        return np.flatnonzero(self.before.folds != self.after.folds)
+
+    @property
+    def distances(self) -> Floats:
+        return np.nan_to_num(np.abs(self.after.probabilities - self.before.probabilities))
+
+    @property
+    def others(self) -> Integers:
+        """The rows that were not redrawn and moved all the same."""
+        return np.setdiff1d(np.flatnonzero(self.distances > TOLERANCE), self.redrawn)
+
+    @property
+    def threshold_moved(self) -> bool:
+        before, after = self.before.threshold, self.after.threshold
+        return before is not None and after is not None and abs(after - before) > TOLERANCE
+
+    @property
+    def spread(self) -> bool:
+        """Whether the change reached beyond the redrawn rows."""
+        return bool(len(self.others)) or self.threshold_moved
+
+    @property
+    def followed(self) -> int:
+        """How many redrawn rows moved."""
+        return int((self.distances[self.redrawn] > TOLERANCE).sum())
+
+    @property
+    def expected(self) -> float:
+        """How many would move if each got the probability of a test row picked at random."""
+        test = self.before.test
+        levels = np.round(self.before.probabilities[test] / TOLERANCE)
+        _, groups, sizes = np.unique(levels, return_inverse=True, return_counts=True)
+        return float((1 - sizes[groups] / len(test))[np.isin(test, self.redrawn)].sum())
