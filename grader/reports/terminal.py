@@ -149,10 +149,10 @@ def _say(text: str, lead: str = "", bold: bool = False) -> None:
         room = max(min(shutil.get_terminal_size().columns, 120) - indent - 1, 30)
         lines = textwrap.wrap(lines[0], room, break_long_words=False, break_on_hyphens=False) or [""]
     for line in lines:
-        _echo(lead + click.style(line, bold=True) if bold else (lead + line).rstrip())
+        _echo((lead + line).rstrip(), bold=bold)
         lead = " " * indent
 
 
-def _echo(line: str, err: bool = False) -> None:
+def _echo(line: str, err: bool = False, bold: bool = False) -> None:
     colour = False if os.environ.get("NO_COLOR") else None
-    click.echo(wording.inert(line), err=err, color=colour)
+    click.secho(wording.inert(line), err=err, color=colour, bold=bold or None)
