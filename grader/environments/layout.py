@@ -1,0 +1,66 @@
+"""An environment: a venv of hard links into the store, which jobs see read-only."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader import files
+from grader.environments import interpreter as interpreters
+from grader.environments import wheels
+from grader.environments.inside import shims, venvs
+from grader.environments.interpreter import Interpreter
+
+MOUNT = "environment"
+
+
+@dataclass(frozen=True)
+class Environment:
+    folder: Path
+    interpreter: Interpreter
+
+    @property
+    def seen_at(self) -> str:
+        return self.interpreter.sandbox.path(MOUNT, self.folder)
+
+    @property
+    def mounts(self) -> Mapping[str, Path]:
+        return {interpreters.MOUNT: self.interpreter.folder, MOUNT: self.folder}
+
+    @property
+    def programs(self) -> tuple[str, ...]:
+        if self.interpreter.target.platform.system != "windows":
+            return (f"{self.seen_at}/bin",)
+        return f"{self.seen_at}/Scripts", f"{self.seen_at}/bin", f"{self.interpreter.folder}/Library/bin"
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        return {
+            "GRADER_ENVIRONMENT": self.seen_at,
+            "VIRTUAL_ENV": self.seen_at,
+            "JUPYTER_PATH": f"{self.seen_at}/share/jupyter",
+            "PYTHONNOUSERSITE": "1",
+            "PIP_NO_INDEX": "1",
+            "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+            "UV_OFFLINE": "1",
+            "UV_PYTHON_DOWNLOADS": "never",
+        }
+
+    def prepare(self, project: Path, seen_at: str) -> None:
+        """Give a run's tree a thin, writable .venv, in place of any that was committed."""
+        files.remove(project / ".venv")
+        self._venv(project / ".venv", f"{seen_at}/.venv")
+
+    def _venv(self, folder: Path, seen_at: str) -> None:
+        python, version = self.interpreter.program, str(self.interpreter.target.python)
+        venvs.make(str(folder), seen_at, python, version, self.seen_at, str(self.folder / "bin"))
+
+
+def assemble(folder: Path, interpreter: Interpreter, packages: Iterable[wheels.Wheel]) -> Environment:
+    """The grader's own files go in first, so that no wheel's can take their place."""
+    environment = Environment(folder, interpreter)
+    names = (*shims.TOOLS, f"pip{interpreter.target.minor}")
+    wheels.scripts(folder, [(name, "_grader.shims:main") for name in names])
+    environment._venv(folder, environment.seen_at)
+    for wheel in sorted(packages, key=lambda wheel: wheel.name):
+        wheel.link(folder)
+    return environment

@@ -1,0 +1,152 @@
+"""The Python version that a project fixes, from every file that states one."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from grader.environments import readers
+from grader.environments.readers.pyproject import poetry_range
+from grader.errors import Problem, TeamFault
+from grader.files import Tree
+
+SUPPORTED = ("3.10", "3.11", "3.12", "3.13", "3.14")
+_KNOWN = tuple(f"3.{minor}" for minor in range(16))
+_EXACT = r"(?P<exact>3\.\d{1,2}(?:\.\d{1,2})?)(?!\d)"
+_RANGE = r"""["'](?P<range>[^"'\n]{1,80})["']"""
+# An image such as python:3.12-slim, devcontainers/python:1-3.12-bookworm or uv:python3.12-alpine.
+_IMAGE = rf"python:?(?:(?:\d[\d.]{{0,8}}|dev)-(?=3\.))?{_EXACT}"
+_VARIANT = rf"""(?:VARIANT|PYTHON_VERSION)["']? ?[:=] ?["']?{_EXACT}"""
+_CONTAINER = r"\.devcontainer\.json|\.devcontainer/([^/]+/)?devcontainer\.json"
+_HEADERS = (
+    rf"^#.*pip-compile with [Pp]ython {_EXACT}",
+    rf"^#(?!.*--universal).* (?:--python-version|--python|-p)[ =](?:python)?{_EXACT}",
+)
+# Each kind of file, the most deliberate first, with the forms in which it states a version.
+_SOURCES = {
+    r"\.python-version": (rf"\A(?:[ \t]*(?:#.*)?\n)*[ \t]*(?:c?python[-@ ]?)?{_EXACT}",),
+    r"\.tool-versions|runtime\.txt|\.?mise\.toml": (rf"""^python[ =-]+["']?{_EXACT}""",),
+    _CONTAINER: (
+        rf'"image"\s*:\s*"[^"\n]*?{_IMAGE}',
+        rf'/python(?::[\w.]+)?"\s*:\s*(?:\{{[^{{}}]*?"version"\s*:\s*)?"{_EXACT}',
+        _VARIANT,
+    ),
+    r"(\.devcontainer/|docker/)?(Docker|Container)file": (rf"^ *(?i:FROM) .*?{_IMAGE}", f"^ *ARG {_VARIANT}"),
+    r"pyproject\.toml": (rf"^ *requires-python *= *{_RANGE}", rf"^python *= *{_RANGE}"),
+    r"setup\.(py|cfg)": (r"""python_requires *= *["']?(?P<range>[^"'\n]{1,80})""",),
+    r"uv\.lock|pylock.*\.toml": (rf"\A(?:(?!\[).*\n)*?requires-python = {_RANGE}",),
+    r"poetry\.lock": (rf"^\[metadata\]\n(?:.+\n){{0,3}}?python-versions = {_RANGE}",),
+    r"Pipfile(\.lock)?": (rf'^ *"?python(?:_full)?_version"? ?[:=] ?"{_EXACT}',),
+}
+_MAX_LINE = 500
+
+
+@dataclass(frozen=True)
+class Statement:
+    location: str
+    text: str
+    versions: SpecifierSet
+
+    def patches(self, minor: str) -> list[int]:
+        return [patch for patch in range(40) if self.versions.contains(f"{minor}.{patch}")]
+
+    @property
+    def minors(self) -> list[str]:
+        return [minor for minor in _KNOWN if self.patches(minor)]
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The releases of Python that would do."""
+
+    minors: tuple[str, ...]  # the best first; several where the team fixed none
+    statements: tuple[Statement, ...] = ()  # those that hold together
+    problem: Problem | None = None
+    notes: tuple[str, ...] = ()
+    unsupported: str | None = None  # what the team fixed, where the grader runs another
+
+    def patches(self, minor: str) -> list[int]:
+        """Empty where any patch release will do."""
+        return _common(self.statements, minor) if len(_common(self.statements, minor)) < 40 else []
+
+
+def wanted(tree: Tree, default: str, repository: Tree | None = None) -> Wanted:
+    """`repository` is the folder above a project in a subfolder, where its devcontainer may be."""
+    found = [*_statements(tree), *(_statements(repository, "the repository's ") if repository else ())]
+    held: list[Statement] = []
+    problem = None
+    for statement in sorted(found, key=lambda statement: len(statement.minors) != 1):
+        if any(_common([*held, statement], minor) for minor in _KNOWN):
+            held.append(statement)
+        elif not problem:
+            problem = _disagreement(statement, held)
+    minors = [minor for minor in _KNOWN if _common(held, minor)]
+    if len(minors) > 1 and not problem:
+        seen = f"{held[0].location} allows several ({held[0].text})" if held else "no file states one"
+        problem = Problem(
+            "python-not-fixed",
+            f"One Python version should be fixed, but {seen}.",
+            f"Commit a file .python-version that holds the version you use, such as {default}.",
+            held[0].location if held else ".python-version",
+        )
+    notes = tuple(f"{statement.location}: {statement.text}" for statement in found)
+    if usable := [minor for minor in minors if minor in SUPPORTED]:
+        usable.sort(key=lambda minor: abs(Version(minor).minor - Version(default).minor))
+        return Wanted(tuple(usable), tuple(held), problem, notes)
+    nearest = min(SUPPORTED, key=lambda minor: abs(Version(minor).minor - Version(minors[-1]).minor))
+    note = f"The grader has Python {SUPPORTED[0]} to {SUPPORTED[-1]}, so {nearest} stood in for {minors[-1]}."
+    return Wanted((nearest,), (), problem, (*notes, note), minors[-1])
+
+
+def _common(statements: "list[Statement] | tuple[Statement, ...]", minor: str) -> list[int]:
+    return sorted(set(range(40)).intersection(*(statement.patches(minor) for statement in statements)))
+
+
+def _disagreement(statement: Statement, held: list[Statement]) -> Problem:
+    fix = "State the same Python version in every file, and generate the lock again with it."
+    if not statement.minors:
+        message = f"There is no Python {statement.text}."
+        return Problem(
+            "python-unknown", message, "Give the version that `python -V` prints.", statement.location
+        )
+    rivals = (each for each in held if not any(_common([each, statement], minor) for minor in _KNOWN))
+    rival = next(rivals, held[0])
+    message = f"{statement.location} says Python {statement.text}, but {rival.location} says {rival.text}."
+    return Problem("python-disagrees", message, fix, statement.location)
+
+
+def _statements(tree: Tree, prefix: str = "") -> Iterator[Statement]:
+    sources = [(path, forms) for kind, forms in _SOURCES.items() for path in tree.paths if _is(kind, path)]
+    sources += [(path, _HEADERS) for path in readers.lockfiles(tree) if "requirements" in path.lower()]
+    for path, forms in sources[: 2 * readers.MAX_LOCKFILES]:
+        with suppress(TeamFault):
+            text = "\n".join(line[:_MAX_LINE] for line in tree.text(path).splitlines())
+            if _is(_CONTAINER, path):
+                text = _without_comments(text[:100_000])
+            for match in filter(None, (re.search(form, text, re.M) for form in forms)):
+                with suppress(ValueError):
+                    line = text.count("\n", 0, match.end()) + 1
+                    yield _statement(match, f"{prefix}{path}:{line}")
+
+
+def _is(kind: str, path: str) -> bool:
+    return bool(re.fullmatch(kind, path, re.I))
+
+
+def _statement(match: re.Match[str], location: str) -> Statement:
+    text = match[match.lastgroup or 0].strip()
+    if re.fullmatch(r"(==)? ?3\.\d+", text):  # people mean any 3.12 by ==3.12, and uv reads it so
+        return Statement(location, text, SpecifierSet(f"=={text.lstrip('= ')}.*"))
+    return Statement(location, text, poetry_range(text) if "|" not in text else SpecifierSet())
+
+
+def _without_comments(text: str) -> str:
+    """JSON with its comments blanked, and its lines where they were."""
+    return re.sub(
+        r'"(?:[^"\\\n]|\\.)*"?|//.*|/\*(?s:.*?)(?:\*/|\Z)',
+        lambda match: match[0] if match[0][0] == '"' else "\n" * match[0].count("\n"),
+        text,
+    )
