@@ -42,7 +42,7 @@ _LABELLED_ID = re.compile(
 )
 _TOKEN_IN_NAME = re.compile(r"(?<![a-z\d.])[\da-f]{6,}(?![a-z\d])|(?<![\d.])\d\d[-_h]\d\d[-_m]\d\d(?!\d)")
 _ID_KEY = re.compile(rf"(?:^| )(?:{_ID_NAME}|hostname)$|^run$")
-_UNIT = re.compile(r" ?(?:[mµun]?s|secs?|seconde?s?|min(?:ute)?s?|it/s)\b(?! ?[:=]| {1,9}[-\d])")
+_UNIT = re.compile(r" ?(?:[mµun]?s|secs?|seconde?s?|min(?:ute)?s?(?! +$)|it/s)\b(?! ?[:=])")
 _COUNTED = re.compile(r" [a-z]{2,20}\b(?! ?[:=])")
 _ACTIVITY = (
     "fit|fitting|train|training|score|scoring|predict|prediction|inference|run|running|wall|clock|cpu|exec"

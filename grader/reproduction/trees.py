@@ -1,9 +1,9 @@
 """A run's tree: where the project is, what is cleaned away before, and what counts as written after."""
 
 import os
+import re
 import shutil
 import stat
-from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from grader import files
@@ -15,6 +15,7 @@ from grader.rubric import Limits, Rubric
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 MAX_DEPTH = 40
+MAX_PATH = 700  # bytes; with the folder that keeps it, under the 1,024 of macOS
 LINK = "a link"
 _PRODUCTS = {
     *(".csv", ".tsv", ".parquet", ".feather", ".arrow", ".npy", ".npz", ".h5", ".hdf5", ".xlsx", ".json"),
@@ -36,8 +37,8 @@ def find_project(repository: Tree, target: str) -> str:
     if any(repository.file(name) for name in MAKEFILES):
         return "."
     if len(makefiles) > 1:
-        named = f"{target}:".encode()
-        makefiles = [path for path in makefiles if named in repository.read(str(path))] or makefiles
+        named = re.compile(rf"(?m)^(?:[^\s:#]++ ++){{0,20}}{re.escape(target)}(?: [^:\n=]{{0,200}})?:(?!=)")
+        makefiles = [path for path in makefiles if named.search(repository.text(str(path)))] or makefiles
     folders = sorted({str(path.parent) for path in makefiles})
     if len(folders) > 1:
         message = f"There is no Makefile at the top, and one in each of {', '.join(folders[:5])}."
@@ -77,11 +78,13 @@ def missing(run: Run, rubric: Rubric) -> list[str]:
     return [output for output in rubric.outputs if not any(path.is_relative_to(output) for path in written)]
 
 
-def misplaced(outputs: Iterable[str], rubric: Rubric) -> dict[str, str]:
+def misplaced(run: Run, rubric: Rubric) -> dict[str, str]:
     """Declared files that were written, once, under a name or in a folder that holds a time or a run id."""
-    written = set(outputs)
-    absent = [output for output in rubric.outputs if output not in written]
-    bare = {path: stamps.unstamped(path) for path in written} if absent else {}
+    written = [PurePosixPath(path) for path in (*run.outputs, *run.refused)]
+    absent = [
+        name for name in missing(run, rubric) if not any(map(PurePosixPath(name).is_relative_to, written))
+    ]
+    bare = {path: stamps.unstamped(path) for path in run.outputs} if absent else {}
     found = {}
     for output in absent:
         matches = [path for path, name in bare.items() if name and _name(name) == _name(output)]
@@ -91,8 +94,17 @@ def misplaced(outputs: Iterable[str], rubric: Rubric) -> dict[str, str]:
     return found
 
 
+def reopen(tree: Path, project: str) -> bool:
+    """Make the project's folder readable after a run. False if the run removed it, or left a link there."""
+    for folder in reversed((PurePosixPath(project), *PurePosixPath(project).parents)):
+        if (tree / folder).is_symlink() or not (tree / folder).is_dir():
+            return False
+        (tree / folder).chmod(stat.S_IRWXU)
+    return True
+
+
 def harvest(
-    project: Path, before: Stamps, into: Path, limits: Limits
+    project: Path, before: Stamps, into: Path, limits: Limits, seen_at: str
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Copy out the regular files that a run wrote. Gives their hashes, and what was refused and why."""
     outputs: dict[str, str] = {}
@@ -103,7 +115,7 @@ def harvest(
         path = Path(entry.path).relative_to(project)
         if entry.name in _CACHES or entry.name.endswith(".egg-info"):
             return True
-        if len(path.parts) > MAX_DEPTH or len(os.fsencode(path)) > 1024:
+        if len(path.parts) > MAX_DEPTH or len(os.fsencode(path)) > MAX_PATH:
             refused[_printable(path.parts[0])] = "nested too deeply"
             return True
         if not entry.is_dir(follow_symlinks=False):
@@ -111,8 +123,6 @@ def harvest(
         os.chmod(entry.path, stat.S_IRWXU)
         return os.path.lexists(Path(entry.path, "pyvenv.cfg"))
 
-    if project.is_dir():
-        project.chmod(stat.S_IRWXU)
     for path, entry in files.walk(project, skip):
         status = os.lstat(entry.path)
         if before.get(path) == _stamp(status):
@@ -122,7 +132,7 @@ def harvest(
         if path != _printable(path):
             refused[_printable(path)] = "a name that is not UTF-8"
         elif not stat.S_ISREG(status.st_mode):
-            refused[path] = _kind(entry, project)
+            refused[path] = _kind(entry, path, seen_at)
         elif status.st_size > min(room, limits.file_mib * MIB):
             refused[path] = (
                 f"too large ({status.st_size / MIB:,.0f} MiB; the limit is {limits.file_mib:,} MiB)"
@@ -139,11 +149,11 @@ def _name(path: str) -> str:
     return PurePosixPath(path).name
 
 
-def _kind(entry: os.DirEntry[str], project: Path) -> str:
+def _kind(entry: os.DirEntry[str], path: str, seen_at: str) -> str:
     if not entry.is_symlink():
         return "a pipe or socket"
-    target = Path(os.path.normpath(Path(entry.path).parent / os.readlink(entry.path)))
-    return LINK if target.is_relative_to(project) else "a link that leads out of the project"
+    target = Path(os.path.normpath(Path(seen_at, path).parent / os.readlink(entry.path)))
+    return LINK if target.is_relative_to(seen_at) else "a link that leads out of the project"
 
 
 def _stamp(status: os.stat_result) -> tuple[int, int]:

@@ -1,6 +1,6 @@
 """Runs commands on fresh copies of one submission, and keeps what they write."""
 
-import os
+import re
 import shlex
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 # POSIX zones, which need no zone files: 12 hours behind UTC and 14 ahead, so the dates always differ.
 FIRST = {"PYTHONHASHSEED": "1", "TZ": "AAA+12"}
 SECOND = {"PYTHONHASHSEED": "2", "TZ": "BBB-14"}
+_KILLED = re.compile(rb"\] (Killed|Terminated|Error 137|Error 143)\b")
 _THREADS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMEXPR_NUM", "NUMBA_NUM", "POLARS_MAX", "VECLIB_MAXIMUM")
 _STEADY = {f"{name}_THREADS": "1" for name in _THREADS} | {"LOKY_MAX_CPU_COUNT": "1", "MPLBACKEND": "Agg"}
 
@@ -77,7 +78,7 @@ class Workbench:
         run = self.run(name, command, edit=prepare, variables=variables, mounts=mounts, seconds=seconds)
         # A report in a folder named after the time costs half of one check, not every check that reads it.
         kept, outputs = self.outputs(name).root, dict(run.outputs)
-        for declared, path in trees.misplaced(run.outputs, self.rubric).items():
+        for declared, path in trees.misplaced(run, self.rubric).items():
             files.put(kept, declared, b"")
             outputs[declared] = files.sha256(shutil.copyfile(kept / path, kept / declared))
         self.runs[name] = run.model_copy(update={"outputs": outputs})
@@ -102,36 +103,21 @@ class Workbench:
         seconds: float | None = None,
     ) -> Run:
         """Run in a copy of the commit, after `edit` has changed the project's folder in it."""
-        tree, kept = self.scratch / "run", self.folder / "runs" / name
-        project = tree / self.project
         limits = self.rubric.limits
-        self.discard(name)
-        kept.mkdir(parents=True)
-        try:
-            shutil.copytree(self.checkout, tree, symlinks=True, copy_function=shutil.copy)
-            if edit:
-                edit(project)
-            before = trees.level(project)
-            self.environment.prepare(project, self.seen_at)
-            job = Job(
-                command=tuple(command),
-                tree=tree,
-                cwd=self.project,
-                log=kept / "log.txt",
-                limits=limits.model_copy(update={"seconds": seconds}) if seconds else limits,
-                mounts={**self.environment.mounts, **(mounts or {})},
-                programs=self.environment.programs,
-                variables={**_STEADY, **self.environment.variables, **FIRST, **variables},
-            )
-            outcome = self.sandbox.run(job)
-            outputs: dict[str, str] = {}
-            refused: dict[str, str] = {}
-            # The run may have swapped the project's folder for a link to somewhere on the host.
-            if outcome.ending == "exited" and os.path.realpath(project) == str(project):
-                outputs, refused = trees.harvest(project, before, kept / "outputs", limits)
-        finally:
-            files.remove(tree)
-        run = Run(name=name, command=shlex.join(command), outputs=outputs, refused=refused, **vars(outcome))
+        job = Job(
+            command=tuple(command),
+            tree=self.scratch / "run",
+            cwd=self.project,
+            log=self.folder / "runs" / name / "log.txt",
+            limits=limits.model_copy(update={"seconds": seconds}) if seconds else limits,
+            mounts={**self.environment.mounts, **(mounts or {})},
+            programs=self.environment.programs,
+            variables={**_STEADY, **self.environment.variables, **FIRST, **variables},
+        )
+        run = self._attempt(name, job, edit)
+        # A kill from outside, such as that of a machine short of memory, does not repeat itself.
+        if run.ending == "exited" and run.exit_code and _KILLED.search(job.log.read_bytes()[-500:]):
+            run = self._attempt(name, job, edit)
         self.runs[name] = run
         return run
 
@@ -139,3 +125,25 @@ class Workbench:
         """Forget a run that no check needs."""
         self.runs.pop(name, None)
         files.remove(self.folder / "runs" / name)
+
+    def _attempt(self, name: str, job: Job, edit: Callable[[Path], None] | None) -> Run:
+        project = job.tree / self.project
+        outputs: dict[str, str] = {}
+        refused: dict[str, str] = {}
+        self.discard(name)
+        job.log.parent.mkdir(parents=True)
+        try:
+            shutil.copytree(self.checkout, job.tree, symlinks=True, copy_function=shutil.copy)
+            if edit:
+                edit(project)
+            before = trees.level(project)
+            self.environment.prepare(project, self.seen_at)
+            outcome = self.sandbox.run(job)
+            if outcome.ending == "exited" and trees.reopen(job.tree, self.project):
+                outputs, refused = trees.harvest(
+                    project, before, self.outputs(name).root, job.limits, self.seen_at
+                )
+        finally:
+            files.remove(job.tree)
+        command = shlex.join(job.command)
+        return Run(name=name, command=command, outputs=outputs, refused=refused, **vars(outcome))

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -30,12 +31,18 @@ def image(pair: Pair) -> Iterator[Gap]:
 def _pixels(path: Path, effort: Effort) -> tuple[str, bytes]:
     from PIL import Image, ImageSequence
 
+    too_large = TooLarge(f"it has over {MAX_PIXELS:,} pixels or {MAX_FRAMES} frames")
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
     digest = hashlib.sha256()
-    with Image.open(path, formats=_FORMATS) as picture:
+    try:
+        picture = Image.open(path, formats=_FORMATS)
+    except Image.DecompressionBombError:
+        raise too_large from None
+    with picture:
         for number, frame in enumerate(ImageSequence.Iterator(picture)):
             width, height = frame.size
             if width * height > MAX_PIXELS or number >= MAX_FRAMES:
-                raise TooLarge(f"it has over {MAX_PIXELS:,} pixels or {MAX_FRAMES} frames")
+                raise too_large
             effort.spend(8 * width * height)
             rows = max(1, MIB // width)
             for top in range(0, height, rows):

@@ -69,7 +69,7 @@ def lines(
 
 def table(pair: Pair) -> Iterator[Gap]:
     with _open(pair.first) as first, _open(pair.second) as second:
-        header = first.readline(_LONGEST)
+        header = next((line for line in first.read(65_536).splitlines() if set(line) & set(",;\t")), "")
         first.seek(0)
         separator = max(",;\t", key=header.count)
         ones, others = (csv.reader(_bounded(file), delimiter=separator) for file in (first, second))
@@ -95,7 +95,7 @@ def cells(first: Iterable[Row], second: Iterable[Row], title: str, effort: Effor
                 label = ones[0] if column and ones else ""
                 # In a table of `metric,value` rows it is the row that names the value.
                 keys = (
-                    (title, name, label)
+                    (title, header[0], label)
                     if len(ones) == 2 and name.lower() == "value"
                     else (title, label, name)
                 )

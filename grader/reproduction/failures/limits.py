@@ -6,6 +6,8 @@ from grader.errors import Problem
 from grader.evidence import Ending
 from grader.reproduction.failures.log import Log, quote
 
+OUTPUT_MIB = 256  # the sandboxes' own limit, which a rubric does not set
+
 
 def stopped(log: Log, ending: Ending) -> Problem:
     limits = log.rubric.limits
@@ -35,7 +37,7 @@ def stopped(log: Log, ending: Ending) -> Problem:
         ),
         "output": (
             "output-limit",
-            "printed so much that it passed the limit on output",
+            f"printed more than the output limit of {OUTPUT_MIB} MiB",
             "Look for a print inside a loop that never ends, and turn `verbose` down.",
         ),
     }[ending]

@@ -16,7 +16,7 @@ from grader.rubric import Rubric
 _TAIL_LINES = 400
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,30}[A-Za-z]")
 _RECIPE = re.compile(r"^g?make(?:\[\d+\])?: \*\*\* \[([^:\]]+):(\d+): [^\]]*\] (.*)")
-_IGNORED = re.compile(r"^g?make(?:\[\d+\])?: \[.*\(ignored\)$")
+_EARLIER = re.compile(r"g?make(?:\[\d+\])?: \[.*\(ignored\)$|(?:(?:\S*/)?python3?|uv run|poetry run) ")
 _FRAME = re.compile(r'^[ |]*File "([^"]+)", line (\d+)|^File (\S+?\.py):(\d+)|^(\S+?\.py):(\d+):')
 _EXCEPTION = re.compile(
     r"^(?:E {3,}| *\| )?((?:\w+\.)*(?:[A-Z]\w*)?(?:Error|Exception|Mismatch|NotFound|Exit))(?:: (.*))?$"
@@ -46,10 +46,14 @@ class Log:
 
     @cached_property
     def lines(self) -> list[str]:
-        """The end of the log, after the last error that the Makefile chose to ignore."""
-        tail = _COLOUR.sub("", self.whole[-200_000:]).splitlines()[-_TAIL_LINES:]
+        """The end of the log, after the last command that make echoed or error that it ignored."""
+        text = _COLOUR.sub("", self.whole[-200_000:]).replace("make: *** ", "\nmake: *** ")
+        tail = text.splitlines()[-_TAIL_LINES:]
+        commands = {line.strip() for line in self.makefile_text.splitlines() if line.startswith("\t")} - {""}
         lines = ["".join(filter(str.isprintable, line[:600].expandtabs(4))).rstrip() for line in tail]
-        start = max((at + 1 for at, line in enumerate(lines) if _IGNORED.match(line)), default=0)
+        start = max(
+            (at + 1 for at, line in enumerate(lines) if line in commands or _EARLIER.match(line)), default=0
+        )
         return [_RUN_FOLDER.sub("", line) for line in lines[start:] if line]
 
     @cached_property
@@ -64,6 +68,12 @@ class Log:
     @property
     def makefile(self) -> str | None:
         return next((name for name in MAKEFILES if self.tree.file(name)), None)
+
+    @cached_property
+    def makefile_text(self) -> str:
+        with suppress(TeamFault):
+            return self.tree.text(self.makefile or "Makefile", MIB)
+        return ""
 
     @cached_property
     def recipe(self) -> str | None:

@@ -52,12 +52,6 @@ _PROGRAMS = (
         "which exists only on Windows or macOS, and the grader runs Linux",
         "Use `python` and portable commands such as `mkdir -p`, `rm` and `cp`.",
     ),
-    (
-        ("source",),
-        "shell-syntax",
-        "which make's shell, sh, does not have",
-        "Write `.` for `source`, or call `.venv/bin/python` directly.",
-    ),
 )
 
 
@@ -79,8 +73,7 @@ def broken_makefile(log: Log) -> Problem | None:
         missing = paths.missing(log, wanted, log.find(wanted, among=[log.makefile or ""]) or log.makefile)
         message = f"The target `{needed_by}` depends on {wanted}, and no rule makes it. {missing.message}"
         return Problem(missing.cause, message, missing.fix, missing.location)
-    text = log.tree.text(log.makefile) if log.makefile else ""
-    targets = list(dict.fromkeys(re.findall(r"(?m)^(\w[\w-]{0,40}) ?:(?!=)", text)))
+    targets = list(dict.fromkeys(re.findall(r"(?m)^(\w[\w-]{0,40}) ?:(?!=)", log.makefile_text)))
     has = f" It has: {', '.join(targets[:10])}." if targets else ""
     fix = f"Add a target named `{wanted}`, or rename the one that does this work."
     return Problem("no-target", f"The Makefile has no target `{wanted}`.{has}", fix, log.makefile)
@@ -132,11 +125,9 @@ def missing_file(log: Log) -> Problem | None:
     if found := log.last(r"(?:^g?make: |sh: (?:line )?\d+: )(\S+): Permission denied$", 1):
         fix = f"Run `git update-index --chmod=+x {found[1]}` and commit, or call it through `sh` or `python`."
         return Problem("not-executable", f"{found[1]} is not marked as a program in git.", fix, log.recipe)
-    if found := log.last(r"cannot create (\S+): Directory nonexistent", 1):
-        return paths.no_folder(found[1].rpartition("/")[0], log.recipe)
     found = log.last(
-        r"can't open file '(.+)': \[Errno 2\]|can't cd to (\S+)|cannot open (\S+): No such file"
-        r"|['\u2018]?([^\s'\u2018’]++)['’]?: No such file or directory$",
+        r"can't open file '(.+)': \[Errno 2\]"
+        r"|(?<!\S)['\u2018]?([^\s'\u2018’]+)['’]?: No such file or directory$",
         1,
     )
     return found and paths.missing(log, next(filter(None, found.groups())), log.recipe)

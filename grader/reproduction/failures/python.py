@@ -33,7 +33,7 @@ def refused_data(log: Log) -> Problem | None:
         line = "".join(log.said[-3:]) + " failed"
     elif log.raised and log.raised.name in ("KeyError", "TypeError", "NameError", "FileNotFoundError"):
         return None
-    if not (re.search(_DIGEST, line) and re.search(_REFUSAL, line)) or line.startswith("python"):
+    if not (re.search(_DIGEST, line) and re.search(_REFUSAL, line)):
         return None
     said = quote(str(log.raised or line))
     if "split" in line.lower():
@@ -104,7 +104,7 @@ def _missing_module(log: Log, module: str) -> Problem:
     similar = sorted(name for name in names if f"/{name}".lower().endswith(f"/{wanted}".lower()))
     if exact := [name for name in similar if name.endswith(wanted)]:
         message = f"Python cannot import `{module}`: it is at {exact[0]}, where Python does not look."
-        fix = "Start the script from the project's folder as `python -m package.module`, and import by the full name."
+        fix = "Start it from the project's folder as `python -m package.module`, and import by full names."
         return Problem("module-not-on-path", message, fix, where)
     if similar:
         right = similar[0][-len(wanted) :].replace("/", ".")
