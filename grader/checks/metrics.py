@@ -1,6 +1,9 @@
 """Whether the reported numbers are true, and whether the model is good enough."""
 
 from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field
 
 from grader.checks import mismatches, weights
 from grader.checks.calibration import too_few
@@ -50,8 +53,8 @@ def _own(case: Case, found: list[Mismatch]) -> tuple[list[Mismatch], tuple[str, 
     theirs = [one for one in found if one.name in DECISION]
     if not theirs or "threshold.report" not in case.rubric.checks:
         return found, ()
-    slips = {(one.fold, one.slip) for one in theirs}
-    own = [one for one in found if one.name in SCORES or (one.fold, one.slip) not in slips]
+    slips = {(one.fold, one.slip) for one in theirs if one.slip}
+    own = [one for one in found if one.name in SCORES or not (one in theirs or (one.fold, one.slip) in slips)]
     return own, ("Numbers at the threshold are wrong; that is charged once, under threshold.report.",)
 
 
@@ -71,7 +74,9 @@ def _one_digit(case: Case, tolerance: float) -> Problem | None:
     return None
 
 
-def performance(case: Case, *, auc_margin: float = 0.01, significance: float = 0.005) -> Finding:
+def performance(
+    case: Case, *, auc_margin: float = 0.01, significance: Annotated[float, Field(gt=0, lt=0.5)] = 0.001
+) -> Finding:
     """On the team's own rows, the validation Brier score is not significantly worse than a constant model's,
     nor the test AUC significantly more than {auc_margin:g} below the reference model's."""
     from grader.formats.predictions import reference_for

@@ -35,7 +35,7 @@ WORDS = {
 @dataclass(frozen=True)
 class Slip:
     cause: str
-    how: str  # follows "That is what comes out"
+    how: str  # follows "The reported value is what comes out"
     fix: str
 
 
@@ -82,12 +82,7 @@ def find(case: Case, tolerance: float) -> list[Mismatch]:
             for name in truth.wrong(numbers, tolerance)
             if not _describes_the_data(case, name, numbers[name], tolerance)
         }
-        slips: dict[str, Slip] = {}
-        if wrong:
-            # The slip that explains most numbers comes first: one number may fit by chance.
-            tried = [(slip, way.wrong(wrong, tolerance)) for slip, way in _slips(case, fold, truth)]
-            for slip, unexplained in sorted(tried, key=lambda pair: len(pair[1])):
-                slips = {name: slip for name in wrong if name not in unexplained} | slips
+        slips = _explain(case, fold, truth, wrong, tolerance) if wrong else {}
         found += [Mismatch(fold, name, number, truth, slips.get(name)) for name, number in wrong.items()]
     return found
 
@@ -123,6 +118,23 @@ def _describes_the_data(case: Case, name: str, reported: "Reported", tolerance: 
         return False
     value = len(case.labels.values) if name == "n" else float(case.labels.values.mean())
     return bool(fits(name, reported, value, value, tolerance))
+
+
+def _explain(
+    case: Case, fold: str, truth: Recomputation, wrong: dict[str, "Reported"], tolerance: float
+) -> dict[str, Slip]:
+    # With all the play of a coarsely rounded threshold, some slip would give any count.
+    exact = replace(truth, threshold_rounding=min(truth.threshold_rounding, 5e-5))
+    tried = [(slip, way.wrong(wrong, tolerance)) for slip, way in _slips(case, fold, exact)]
+    slips: dict[str, Slip] = {}
+    for slip, unexplained in sorted(tried, key=lambda pair: len(pair[1])):  # the one that explains most leads
+        slips = {name: slip for name in wrong if name not in unexplained} | slips
+    counts = {name: number for name, number in checkable(case, fold).items() if name not in SCORES}
+    anywhere = replace(truth, threshold=0.5, threshold_rounding=0.5)
+    if len(counts) >= 3 and not anywhere.wrong(counts, tolerance):
+        fix = "Use one variable for the threshold that you count with and the one that you write."
+        slips = dict.fromkeys(counts, Slip("other-threshold", "at another threshold", fix)) | slips
+    return slips
 
 
 def _slips(case: Case, fold: str, truth: Recomputation) -> Iterator[tuple[Slip, Recomputation]]:

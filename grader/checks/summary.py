@@ -6,7 +6,7 @@ import numpy as np
 
 from grader.checks import stated
 from grader.checks.case import Case
-from grader.scoring.overall import overall
+from grader.scoring.overall import decision, overall
 from grader.scoring.ranking import Ranking
 
 
@@ -21,10 +21,8 @@ def recomputed(case: Case) -> dict[str, dict[str, float]]:
         ranking = Ranking(fold.labels, fold.probabilities)
         numbers = overall(ranking)
         if threshold:
-            counts = ranking.at(threshold.value)
-            numbers |= {"threshold": threshold.value} | {key: float(n) for key, n in counts.named().items()}
-            if costs:
-                numbers["cost"] = float(counts.cost(costs.false_positive, costs.false_negative))
+            pair = (costs.false_positive, costs.false_negative) if costs else None
+            numbers |= decision(ranking, threshold.value, pair)
         summary[name] = {key: value for key, value in numbers.items() if np.isfinite(value)}
     return summary
 

@@ -14,7 +14,7 @@ from grader.errors import TeamFault
 from grader.files import MIB
 from grader.formats import numbers
 from grader.formats.numbers import Reported
-from grader.formats.spellings import Spellings, normalise
+from grader.formats.spellings import NAMES, Spellings, normalise
 from grader.result import Finding
 from grader.rubric import InTree
 from grader.scoring import calibration
@@ -52,7 +52,7 @@ def bins(
     ranking, rounding = _fit(case, fit_tolerance)
     edges = calibration.equal_width(count)
     table = calibration.bins(ranking, edges)
-    fix = f"Cut 0 to 1 into {count} equal bins: `pd.cut(p, np.linspace(0, 1, {count + 1}), include_lowest=True)`."
+    fix = f"Average p and y in each bin of `pd.cut(p, np.linspace(0, 1, {count + 1}), include_lowest=True)`."
     if len(rows) != len(table):
         message = f"{path} has {len(rows)} bins that hold rows, but the probabilities fill {len(table)}."
         raise TeamFault("bins-mismatch", message, fix, path)
@@ -103,7 +103,7 @@ def thresholds(
         }
         for row in given:
             wrong += _compare(row, f"At {threshold:g}", expected, 0)
-    fix = "For each threshold t, flag `p > t`. Caught are the flagged with y = 1; false alarms, those with y = 0."
+    fix = "Flag `p > t`. Caught are the flagged rows with y = 1, and false alarms those with y = 0."
     return _verdict(
         wrong, "thresholds-mismatch", fix, f"The counts in {path} are those of the probabilities."
     )
@@ -136,7 +136,10 @@ def _read(case: Case, path: str, names: Sequence[str]) -> list[_Row]:
     from grader.formats.tables import read_table
 
     spellings = Spellings(case.rubric.spellings)
-    known = {name: {*map(normalise, _ALSO.get(name, ())), *spellings.of(name)} for name in names}
+    known = {
+        name: {*map(normalise, _ALSO.get(name, ())), *(spellings.of(name) if name in NAMES else ())}
+        for name in names
+    }
     table = read_table(case.reports(path).read(path, MIB), path, set().union(*known.values()), _MAX_ROWS)
     columns = {}
     for name in names:

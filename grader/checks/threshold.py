@@ -8,7 +8,7 @@ from grader.checks import mismatches, stated
 from grader.checks.calibration import too_few
 from grader.checks.case import Case
 from grader.checks.mismatches import FOLDS, WORDS
-from grader.checks.recomputing import DECISION
+from grader.checks.recomputing import DECISION, SCORES
 from grader.errors import Blocked, Problem, TeamFault
 from grader.result import Finding
 from grader.scoring.ranking import Ranking
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 
 def derived(case: Case, *, tolerance: float = 0.005, extra_cost: float = 0.02) -> Finding:
-    """The threshold is t* = c_FP / (c_FP + c_FN) within {tolerance:g}, or costs within {extra_cost:.0%} of the
-    least on the validation fold. Unless they are t*, 0.5 and flagging everyone or no one do not pass."""
+    """The threshold is t* = c_FP / (c_FP + c_FN) within {tolerance:g}, or costs within {extra_cost:.0%} of
+    the least on the validation fold. Away from t*, 0.5 fails, and so does flagging everyone or no one."""
     chosen = _chosen(case)
     costs = case.costs.false_positive, case.costs.false_negative
     star, value = optimal(*costs), chosen.value
@@ -86,8 +86,8 @@ def report(case: Case, *, tolerance: float = 1e-4) -> Finding:
     chosen = _chosen(case)
     found = mismatches.find(case, tolerance)
     if wrong := [one for one in found if one.name in DECISION]:
-        fix = "Count with `flagged = probability > threshold`, on the probabilities and threshold that you write."
-        others = (one for one in found if one.name not in (*DECISION, *mismatches.SCORES))
+        fix = "Count with `flagged = probability > threshold`, on the very numbers that you write."
+        others = (one for one in found if one.name not in (*DECISION, *SCORES))
         notes = tuple(f"{one.reported.location}: {one}" for one in others)
         return mismatches.finding(wrong, "count-mismatch", fix, notes)
 

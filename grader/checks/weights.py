@@ -14,7 +14,7 @@ from grader.scoring.ranking import Ranking
 _SETTING = re.compile(r"class_weights?|pos_weight|is_unbalance|sample_weight")
 _RESAMPLER = re.compile(r"SMOTE|ADASYN|Random(Over|Under)Sampler|Balanced\w{1,20}Classifier")
 _LEAST_FACTOR = 1.5
-_MOST_LEFT = 0.5  # of the miscalibration, after the correction
+_MOST_LEFT = 0.33  # of the miscalibration, after the correction
 
 
 def uncorrected(case: Case, ranking: Ranking) -> Problem | None:
@@ -28,10 +28,10 @@ def uncorrected(case: Case, ranking: Ranking) -> Problem | None:
         return None
     balanced = ranking.good / ranking.defaults
     message = (
-        f"The mean probability is {ranking.probabilities.mean():.3f} where {ranking.default_rate:.1%} default: "
-        f"the odds are about {factor:,.1f} times too high, as after class weights or resampling that were not "
-        f"undone (balanced weights give {balanced:,.1f} here). Dividing the odds by that factor removes "
-        f"{1 - after / before:.0%} of the miscalibration."
+        f"The mean probability is {ranking.probabilities.mean():.1%} where {ranking.default_rate:.1%} "
+        f"default: the odds are about {factor:,.1f} times too high, as after class weights or resampling "
+        f"that were not undone (balanced weights give {balanced:,.1f} here). Dividing the odds by that "
+        f"factor removes {1 - after / before:.0%} of the miscalibration."
     )
     fix = (
         "Drop the weights; or undo the weight w on defaults with p = q / (w − (w − 1) q), recalibrate on "

@@ -76,29 +76,25 @@ def murphy(ranking: Ranking, table: list[Bin]) -> Murphy:
 
 def miscalibration(ranking: Ranking) -> float:
     """The Brier score less the Brier score after an isotonic fit on the same rows."""
-    return _isotonic_gain(ranking, ranking.defaults_at)
+    return _isotonic_gain(ranking.levels, ranking.defaults_at / ranking.sizes, ranking.sizes)
 
 
 def miscalibration_by_chance(ranking: Ranking, percentile: float, draws: int = 400) -> float:
-    """That percentile of the miscalibration seen when labels are drawn from these very probabilities."""
+    """That percentile of the miscalibration seen when labels are drawn from these very probabilities.
+
+    Ties are not pooled: that would hold a model with few levels, such as an isotonic one, to a lower limit.
+    """
     generator = np.random.default_rng(0)
-    sizes = ranking.sizes.astype(np.intp)
-    ordered = np.repeat(ranking.levels, sizes)  # so that the order of the file's rows changes nothing
-    level = np.repeat(np.arange(len(sizes)), sizes)
-    gains = [
-        _isotonic_gain(ranking, np.bincount(level, generator.random(ranking.n) < ordered).astype(np.float64))
-        for _ in range(draws)
-    ]
+    ordered = np.sort(ranking.probabilities)  # so that the order of the file's rows changes nothing
+    gains = [_isotonic_gain(ordered, 1.0 * (generator.random(ranking.n) < ordered)) for _ in range(draws)]
     return float(np.percentile(gains, percentile))
 
 
-def _isotonic_gain(ranking: Ranking, defaults_at: Floats) -> float:
+def _isotonic_gain(levels: Floats, rates: Floats, sizes: Floats | None = None) -> float:
     from scipy.optimize import isotonic_regression  # slow to load
 
-    rates = defaults_at / ranking.sizes
-    fitted = isotonic_regression(rates, weights=ranking.sizes).x
-    gain = (ranking.sizes * ((ranking.levels - rates) ** 2 - (fitted - rates) ** 2)).sum()
-    return max(float(gain) / ranking.n, 0.0)
+    fitted = isotonic_regression(rates, weights=sizes).x
+    return max(float(np.average((levels - rates) ** 2 - (fitted - rates) ** 2, weights=sizes)), 0.0)
 
 
 def with_weight(probabilities: Floats, weight: float) -> Floats:

@@ -1,0 +1,173 @@
+"""`grader score`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+from pydantic import ValidationError
+
+from grader import files
+from grader.cli.options import FILE
+from grader.data import course_data
+from grader.errors import TeamFault, UsageError
+from grader.files import MIB, Tree
+from grader.formats import numbers
+from grader.formats.dataset import Labels, read_dataset
+from grader.formats.predictions import Fold, parse_predictions, reference_for
+from grader.reports import charts, scores
+from grader.rubric import Costs, Rubric
+from grader.rubric_file import load_rubric
+from grader.scoring.overall import score
+from grader.scoring.ranking import Ranking
+from grader.scoring.threshold import cheapest, optimal
+
+COURSE = "credit-default"  # without --rubric, its costs and column names serve
+
+
+@click.command()
+@click.argument("predictions", type=FILE)
+@click.option("--rubric", "rubric_name", metavar="NAME|FILE", help="For labels, costs and the reference.")
+@click.option("--data", type=FILE, help="The data file, whose labels are matched by id.")
+@click.option("--label", metavar="COLUMN", help="The column of true labels, if it has an unusual name.")
+@click.option("--costs", "both", metavar="FP,FN", help="Both costs, such as 600,4500.")
+@click.option("--cost-fp", type=float, metavar="COST", help="Of refusing a good client.")
+@click.option("--cost-fn", type=float, metavar="COST", help="Of accepting a client who defaults.")
+@click.option("--threshold", type=float, metavar="T", help="Your own, to show beside t* and 0.5.")
+@click.option("--bins", type=click.IntRange(1, 100), default=5, show_default=True, help="Of equal width.")
+@click.option("--json", "as_json", is_flag=True, help="Print the numbers alone, as JSON.")
+@click.option("--plots", type=click.Path(dir_okay=False, path_type=Path), help="[default: NAME-plots.html]")
+@click.option("--no-plots", is_flag=True, help="Write no file.")
+def command(
+    predictions: Path,
+    rubric_name: str | None,
+    data: Path | None,
+    label: str | None,
+    both: str | None,
+    cost_fp: float | None,
+    cost_fn: float | None,
+    threshold: float | None,
+    bins: int,
+    as_json: bool,
+    plots: Path | None,
+    no_plots: bool,
+) -> None:
+    """Score one predictions file: metrics, bins, Murphy's decomposition, costs and plots.
+
+    PREDICTIONS is a table with a column `probability`, and perhaps `split`. The true labels come from --data
+    or --rubric, matched by the column `id`, or else from its own column `y_true`.
+    """
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise UsageError("--threshold is a probability. Give a number from 0 to 1, such as 0.12.")
+    rubric = load_rubric(rubric_name or COURSE, without_reference=True)
+    costs = _costs(rubric, both, cost_fp, cost_fn)
+    if label and rubric.data:
+        rubric = rubric.model_copy(update={"data": rubric.data.model_copy(update={"label": label})})
+    if rubric_name and not rubric.data:
+        raise UsageError(f"The rubric {rubric.name} has no data to score against. Leave --rubric out.")
+    data = course_data(rubric, data) if rubric_name else data
+    plots = plots or Path(f"{predictions.stem}-plots.html")
+    stored = rubric.reference.predictions if rubric.reference else None
+    for given in filter(None, (predictions, data, stored, rubric_name and Path(rubric_name))):
+        if not no_plots and plots.exists() and given.exists() and plots.samefile(given):
+            raise UsageError(f"The plots would overwrite {given}. Give --plots another name.")
+
+    labels = _labels(data, rubric)
+    folds, notes = _folds(predictions, labels, rubric)
+    notes.append(f"The labels are those of {(data or predictions).name}.")
+    rankings = {name: Ranking(fold.labels, fold.probabilities) for name, fold in folds.items()}
+    pair = (costs.false_positive, costs.false_negative) if costs else None
+    scored = {
+        name: score(rankings[name], bins, _thresholds(rankings, name, pair, threshold), pair)
+        for name in folds
+    }
+    notes.append(_about_costs(costs, rubric))
+
+    tables = scores.grids(scored, rubric.currency)
+    if as_json:
+        folds_as_json = {name: asdict(one) for name, one in scored.items()}
+        click.echo(
+            json.dumps({"costs": costs and dict(costs), "folds": folds_as_json, "notes": notes}, indent=2)
+        )
+    else:
+        scores.show(tables, notes)
+    if no_plots:
+        return
+    rows = []
+    for name, fold in folds.items():
+        reference = None
+        if rubric_name and labels and stored and stored.is_file():
+            reference = Ranking(fold.labels, reference_for(rubric, labels, fold))
+        rows.append(charts.Rows(name, rankings[name], reference))
+    pictures = charts.for_folds(rows, costs, threshold, rubric.currency)
+    try:
+        files.save(plots, scores.page(predictions.name, tables, pictures, notes))
+    except OSError as error:
+        raise UsageError(
+            f"{plots} cannot be written: {error.strerror}. Give --plots or --no-plots."
+        ) from None
+    click.echo(f"The plots are in {plots}", err=as_json)
+
+
+def _costs(rubric: Rubric, both: str | None, cost_fp: float | None, cost_fn: float | None) -> Costs | None:
+    if both is not None:
+        given = [numbers.parse(text, decimal_comma=False) for text in both.replace(":", ",").split(",")]
+        if len(given) != 2 or None in given or (cost_fp, cost_fn) != (None, None):
+            raise UsageError("Give either --costs FP,FN, such as 600,4500, or --cost-fp and --cost-fn.")
+        cost_fp, cost_fn = (float(cost or 0) for cost in given)
+    if cost_fp is None and cost_fn is None:
+        return rubric.costs
+    try:
+        return Costs.model_validate({"false_positive": cost_fp, "false_negative": cost_fn})
+    except ValidationError:
+        raise UsageError("Give both costs, each above 0, as in --cost-fp 600 --cost-fn 4500.") from None
+
+
+def _about_costs(costs: Costs | None, rubric: Rubric) -> str:
+    if not costs:
+        return (
+            f"The rubric {rubric.name} sets no costs. Give --costs FP,FN for t* and the cheapest threshold."
+        )
+    source = f", as in the rubric {rubric.name}; --costs changes them" if costs is rubric.costs else ""
+    fp, fn = (f"{rubric.currency}{cost:,.10g}" for cost in (costs.false_positive, costs.false_negative))
+    return f"A false alarm costs {fp} and a missed default {fn}{source}."
+
+
+def _read(path: Path, rubric: Rubric) -> bytes:
+    found = path.resolve()
+    return Tree(found.parent).read(found.name, rubric.limits.file_mib * MIB)
+
+
+def _labels(data: Path | None, rubric: Rubric) -> Labels | None:
+    if not (data and rubric.data):
+        return None
+    try:
+        return read_dataset(_read(data, rubric), data.name, rubric.data, rubric.limits).labels
+    except TeamFault as fault:
+        fix = "It needs a column `id` and a column of labels, which --label can name."
+        raise UsageError(f"--data: {fault.problem.message} {fix}") from None
+
+
+def _folds(path: Path, labels: Labels | None, rubric: Rubric) -> tuple[dict[str, Fold], list[str]]:
+    try:
+        read = parse_predictions(_read(path, rubric), path.name, labels, rubric)
+    except TeamFault as fault:
+        if fault.problem.cause != "labels-missing":
+            raise
+        raise UsageError(
+            f"{fault} Or name its column with --label, or give the labels with --data."
+        ) from None
+    names = [name for name in ("validation", "test") if name in read.folds] or ["all"]
+    return {name: read.fold(name) for name in names}, list(read.notes)
+
+
+def _thresholds(
+    rankings: dict[str, Ranking], fold: str, costs: tuple[float, float] | None, chosen: float | None
+) -> dict[str, float]:
+    found = {} if chosen is None else {"chosen": chosen}
+    if not costs:
+        return found | {"half": 0.5}
+    found |= {"t_star": optimal(*costs), "half": 0.5, "cheapest": cheapest(rankings[fold], *costs)[0]}
+    if fold == "test" and "validation" in rankings:
+        found["cheapest_on_validation"] = cheapest(rankings["validation"], *costs)[0]
+    return found
