@@ -34,7 +34,10 @@ def quality(
     seen = f"On {where} the miscalibration is {gain:.4f}, {gain / uncertainty:.1%} of the uncertainty"
     limit = share * uncertainty
     if gain >= limit:
-        limit = max(limit, chance_factor * miscalibration_by_chance(ranking, 99))
+        chance = chance_factor * miscalibration_by_chance(ranking, 99, draws=40)
+        if gain < 4 * chance:  # only a close call needs the precise figure
+            chance = chance_factor * miscalibration_by_chance(ranking, 99)
+        limit = max(limit, chance)
     seen += f"; on these {ranking.n:,} rows the limit is {limit / uncertainty:.1%}."
     if gain < limit:
         return Finding(status="pass", message=seen)

@@ -49,7 +49,8 @@ class Mismatch:
 
     def __str__(self) -> str:
         word = WORDS.get(self.name, self.name.replace("_", " "))
-        text = f"The {self.fold} {word} is reported as {self.reported.value:,.10g}, but "
+        seen = f"{self.reported.value:,.{6 if self.reported.value < 1 else 12}g}"
+        text = f"The {self.fold} {word} is reported as {seen}, but "
         value = self.truth.value(self.name)
         if value is None:
             return text + "that fold holds only one class, so it has none."

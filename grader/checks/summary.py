@@ -32,6 +32,8 @@ def predictions_digest(case: Case) -> str | None:
     folds = stated.scored_folds(case)
     digest = hashlib.sha256()
     for name, fold in folds.items():
-        rows = zip(fold.ids.tolist(), np.rint(fold.probabilities * 1e6).astype(int).tolist(), strict=True)
-        digest.update(repr((name, sorted(rows))).encode())
+        ids = fold.ids.tolist()
+        order = sorted(range(len(ids)), key=ids.__getitem__)
+        digest.update("\n".join([name, *fold.ids[order]]).encode())
+        digest.update(np.rint(fold.probabilities[order] * 1e6).astype("<i4").tobytes())
     return digest.hexdigest() if folds else None

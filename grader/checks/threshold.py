@@ -50,6 +50,8 @@ def derived(case: Case, *, tolerance: float = 0.005, extra_cost: float = 0.02) -
         return Finding.of(too_few(case, "validation", ranking), "inconclusive")
     if cost > at_star:
         seen += f": {_money(case, (cost - at_star) / ranking.n, 2)} an applicant more than t*"
+    elif cost < at_star:
+        seen += ". t* is the best choice only for calibrated probabilities, so look at calibration first"
     cause, why = _why_not(case, value, ranking, tolerance)
     fix = (
         f"Compute it as {costs[0]:,g} / ({costs[0]:,g} + {costs[1]:,g}) = {star:.4f} from calibrated "

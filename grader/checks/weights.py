@@ -2,12 +2,12 @@
 
 import ast
 import re
-from contextlib import suppress
-from pathlib import PurePosixPath
+from collections.abc import Iterable, Iterator
 
 from grader.checks.case import Case
-from grader.errors import Problem, TeamFault
-from grader.files import MIB
+from grader.checks.reading.commands import Trace
+from grader.checks.reading.python import Code, last_name
+from grader.errors import Problem
 from grader.scoring.calibration import miscalibration, odds_factor, without_weight
 from grader.scoring.ranking import Ranking
 
@@ -41,36 +41,27 @@ def uncorrected(case: Case, ranking: Ranking) -> Problem | None:
 
 
 def _line(case: Case) -> str | None:
-    for path in case.tree.paths:
-        parts = PurePosixPath(path).parts
-        if not path.endswith(".py") or any(part.startswith((".", "test", "site-packages")) for part in parts):
-            continue
-        with suppress(TeamFault, SyntaxError, ValueError, RecursionError, MemoryError):
-            text = case.tree.text(path, MIB)
-            if _SETTING.search(text) or _RESAMPLER.search(text):
-                lines = [line for node in ast.walk(ast.parse(text)) for line in _weighting(node)]
-                if lines:
-                    return f"{path}:{min(lines)}"
+    """In the code that the target runs, where that can be told: a trial of alternatives is not the model."""
+    code = Code(case.tree, case.rubric.paths.tests)
+    trace = Trace(case.tree, code)
+    trace.make(case.rubric.target)
+    modules = code.reached(trace.modules) or [one for one in code.modules.values() if not one.is_test]
+    for module in modules:
+        if found := [place for node in module.nodes for place in _weighting(node)]:
+            return module.locate(min(found, key=lambda place: place.lineno))
     return None
 
 
-def _weighting(node: ast.AST) -> list[int]:
-    """The lines where this node sets weights or resamples."""
-    if isinstance(node, ast.Call) and _RESAMPLER.match(
-        getattr(node.func, "id", getattr(node.func, "attr", ""))
-    ):
-        return [node.lineno]
-    settings: list[tuple[object, ast.expr]] = []
-    if isinstance(node, ast.keyword):
+def _weighting(node: ast.AST) -> Iterator[ast.expr]:
+    """Where this node sets weights or resamples."""
+    settings: Iterable[tuple[object, ast.expr]] = ()
+    if isinstance(node, ast.Call) and _RESAMPLER.match(last_name(node)):
+        yield node
+    elif isinstance(node, ast.keyword):
         settings = [(node.arg, node.value)]
     elif isinstance(node, ast.Dict):
-        settings = [
-            (getattr(key, "value", None), value) for key, value in zip(node.keys, node.values, strict=True)
-        ]
-    return [
-        value.lineno
-        for name, value in settings
-        if isinstance(name, str)
-        and _SETTING.search(name)
-        and not (isinstance(value, ast.Constant) and (not value.value or repr(value.value) in ("1", "1.0")))
-    ]
+        settings = zip((getattr(key, "value", None) for key in node.keys), node.values, strict=True)
+    for name, value in settings:
+        neutral = isinstance(value, ast.Constant) and repr(value.value) in ("None", "False", "1", "1.0")
+        if isinstance(name, str) and _SETTING.search(name) and not neutral:
+            yield value

@@ -13,7 +13,7 @@ from grader.reports.plot import Axis, Line, draw
 from grader.rubric import Costs
 from grader.scoring.calibration import bins, equal_size
 from grader.scoring.ranking import Ranking
-from grader.scoring.threshold import optimal
+from grader.scoring.threshold import cheapest, optimal
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ def _cost(rows: Rows, costs: Costs, threshold: float | None, currency: str) -> C
     pair = costs.false_positive, costs.false_negative
     star = optimal(*pair)
     marks = [star] if threshold is None or not 0 <= threshold <= 1 else [star, threshold]
-    x = Axis("Threshold", 0, 0.6 if max(marks) <= 0.55 else 1)
+    x = Axis("Threshold", 0, 0.6 if max(*marks, cheapest(rows.model, *pair)[0]) <= 0.55 else 1)
     grid = np.sort(np.append(np.linspace(0, x.high, 241), marks))
     curves = {style: ranking.at(grid).cost(*pair) / ranking.n for style, ranking in rows.rankings}
     marked = rows.model.at(marks).cost(*pair) / rows.model.n

@@ -49,6 +49,16 @@ def test_the_line_that_sets_the_weights(tmp_path, line):
     assert quality(Team(WEIGHTED).case(tmp_path, files)).location == "train.py:3"
 
 
+def test_weights_in_code_that_the_target_does_not_run_are_not_blamed(tmp_path):
+    files = {
+        "Makefile": "reproduce:\n\tpython train.py\n",
+        "alternatives.py": "LogisticRegression(class_weight='balanced')",
+        "train.py": "import model",
+        "model.py": "\nLogisticRegression(class_weight={0: 1, 1: 4})",
+    }
+    assert quality(Team(WEIGHTED).case(tmp_path, files)).location == "model.py:2"
+
+
 @pytest.mark.parametrize("probabilities", [expit(4 * logit(TRUTH) + 5), with_weight(TRUTH, 0.1)])
 def test_other_miscalibration_is_not_put_down_to_weights(tmp_path, probabilities):
     case = Team(probabilities).case(tmp_path, {"train.py": "Forest(class_weight='balanced')"})
