@@ -48,7 +48,7 @@ def scratch() -> Iterator[Path]:
 
 def sweep() -> None:
     """Remove the scratch folders that killed graders left."""
-    for path in folder("scratch").glob("*.*/"):
+    for path in folder("scratch").glob("?" * 32 + ".*/"):
         lock = path.with_suffix(".lock")
         with suppress(Timeout, OSError):
             with FileLock(lock, timeout=0):

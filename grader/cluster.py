@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from distributed import Client, KilledWorker
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from grader import cache
 from grader.collectors import LocalCollector

@@ -1,6 +1,5 @@
 """Which of a team's commits to grade, each kept as a git bundle in the team's folder."""
 
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -63,8 +62,7 @@ def take_in(source: Source | None, folder: Path, rubric: Rubric, terms: Terms) -
             return kept
         raise GraderError("Its commit must be fetched again. Give its repository as a SOURCE.")
 
-    has_token = bool(source.github and (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN")))
-    blank = Intake(terms=chosen_by, read_with=digest(grader_version(), rubric.limits, has_token))
+    blank = Intake(terms=chosen_by, read_with=digest(grader_version(), rubric.limits, bool(source.token)))
     try:
         head = cloning.head(source)
     except (TeamFault, GraderError) as error:
@@ -98,12 +96,11 @@ def _fetch(source: Source, folder: Path, rubric: Rubric, terms: Terms) -> tuple[
         for commit, timing in _choose(source, clone, rubric, terms).items():
             file = bundle(folder, commit)
             file.parent.mkdir(parents=True, exist_ok=True)
-            draft = file.with_suffix(".draft")
-            clone.bundle(commit, draft)
+            clone.bundle(commit, file)
             version = Version(
                 commit=commit,
                 tree=clone.tree(commit),
-                bundle_digest=files.sha256(draft.replace(file)),
+                bundle_digest=files.sha256(file),
                 history=history.read(clone, commit, source),
                 timing=timing,
             )

@@ -68,6 +68,7 @@ def grade_team(
 ) -> Result:
     """Always gives a result. Only `UsageError`, which no retry would mend, gets out."""
     earlier = read_result(folder)
+    shown = earlier.commit if earlier else None
     intake = None
     try:
         deadline = decisions.deadline(grading.deadline, grading.rubric.timezone)
@@ -78,15 +79,14 @@ def grade_team(
             return earlier
         result, case = _best(grading, team, intake, folder, decisions)
         update = {
-            "overridden_at": marks.outdated(folder, decisions, earlier and earlier.commit, result.commit),
+            "overridden_at": marks.outdated(folder, decisions, shown, result.commit),
             "produced_by": result.produced_by.model_copy(update={"inputs_digest": inputs}),
         }
         return _save(grading, folder, result.model_copy(update=update), case, earlier)
     except UsageError:
         raise
     except Exception as error:
-        commit = intake.versions[-1].commit if intake and intake.versions else None
-        blank = _blank(grading, team, commit or (earlier.commit if earlier else None))
+        blank = _blank(grading, team, shown or (intake.head if intake else None))
         result = blank.model_copy(update={"status": "error", "error": _explain(error, folder)})
         if decisions.points is not None:  # the lecturer's own mark needs nothing of the grader
             result = marks.total(result, decisions).model_copy(update={"status": "graded"})

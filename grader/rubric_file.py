@@ -118,9 +118,21 @@ def _read(path: Path, submission: Path | None, above: tuple[Path, ...]) -> tuple
     if isinstance(inherited.get("checks"), dict) and isinstance(values.get("checks"), dict):
         for checks in (inherited["checks"], values["checks"]):
             checks.update({key: {"points": n} for key, n in checks.items() if isinstance(n, int | float)})
-    if isinstance(values.get("data"), dict) and {"file", "digest", "url"} & values["data"].keys():
-        inherited["data"] = _merge(inherited.get("data"), {"file": None, "url": None, "digest": None})
+        for check in values["checks"].keys() - inherited["checks"].keys():
+            if values["checks"][check] is None:
+                hint = suggest(check, inherited["checks"])
+                raise UsageError(f"{document.locate(['checks', check])}: {parent} has no {check}. {hint}")
+    if _other_data(inherited.get("data"), values.get("data")):
+        inherited = _merge(inherited, {"data": {"file": None, "url": None}, "reference": None})
     return document, _merge(inherited, values)
+
+
+def _other_data(below: Any, above: Any) -> bool:
+    """Whether a rubric pins other data than the one that it extends, whose copy and reference then go."""
+    if not (isinstance(below, dict) and isinstance(above, dict)):
+        return False
+    pin = "digest" if below.get("digest") else "file"
+    return bool(above.get(pin, below.get(pin)) != below.get(pin))
 
 
 def _unshared(value: Any) -> Any:

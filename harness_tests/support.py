@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -16,6 +18,17 @@ def unavailable(reason, allowed=False):
     if os.environ.get("GRADER_REQUIRE_ALL") and not allowed:
         pytest.fail(reason)
     pytest.skip(reason)
+
+
+def wait_until(condition, seconds=60):
+    """The first true value of `condition`, which may fail to read a file until then."""
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        with suppress(OSError, ValueError):
+            if value := condition():
+                return value
+        time.sleep(0.02)
+    pytest.fail("it did not happen")
 
 
 def write(folder, files):

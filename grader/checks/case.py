@@ -11,6 +11,7 @@ from grader.files import Tree
 from grader.rubric import Costs, Rubric
 
 if TYPE_CHECKING:
+    from grader.checks.reading.python import Code
     from grader.formats.config import Config
     from grader.formats.dataset import Labels
     from grader.formats.metrics import Metrics
@@ -25,6 +26,7 @@ class Case:
     evidence: Evidence
     folder: Path
     history: History = field(default_factory=History)
+    _unreadable: TeamFault | None = field(default=None, init=False)
 
     @cached_property
     def repository(self) -> Tree:
@@ -35,6 +37,13 @@ class Case:
     def tree(self) -> Tree:
         """The commit's files under the project's folder."""
         return Tree(self.folder / "tree" / self.evidence.project)
+
+    @cached_property
+    def code(self) -> "Code":
+        """The project's Python, parsed."""
+        from grader.checks.reading.python import Code
+
+        return Code(self.tree, self.rubric.paths.tests)
 
     def outputs(self, run: str) -> Tree:
         return Tree(self.folder / "runs" / run / "outputs")
@@ -111,7 +120,13 @@ class Case:
         """The team's predictions, matched to the true labels."""
         from grader.formats.predictions import read_predictions
 
-        return read_predictions(self.reports(self.rubric.paths.predictions), self.rubric, self.labels)
+        if self._unreadable:
+            raise self._unreadable
+        try:
+            return read_predictions(self.reports(self.rubric.paths.predictions), self.rubric, self.labels)
+        except TeamFault as fault:  # a dozen checks ask, and the file may be large
+            self._unreadable = fault
+            raise
 
     def fold(self, name: str) -> "Fold":
         """The rows of "validation" or "test", or of "all". `split.valid` says why there are none."""

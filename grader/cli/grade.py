@@ -55,10 +55,7 @@ def command(
     rubric = options.adjust(_rubric(rubric_name, data, out, before), data, timeout, target)
     deadline = _deadline(when, rubric, before)
     students = roster.read_roster(roster_file) if roster_file else before.roster if before else ()
-    # The output folder may lie in the folder of repositories.
-    found = [
-        each for each in sources.find(arguments) if not out.path.is_relative_to(each.url) or _is_git(each.url)
-    ]
+    found = sources.find(arguments)
     if not found and not out.teams():
         raise UsageError("There is no team to grade. Give a SOURCE, such as a folder of repositories.")
 
@@ -83,10 +80,6 @@ def command(
         out.save(state.model_copy(update={"finished_with": digest(decisions)}))
     terminal.show_overview(overview, out_path)
     raise click.exceptions.Exit(3 * any(each.status == "error" or bool(each.unreachable) for each in results))
-
-
-def _is_git(folder: str) -> bool:
-    return Path(folder, ".git").exists()
 
 
 def _rubric(name: str | None, data: Path | None, out: OutFolder, before: State | None) -> Rubric:

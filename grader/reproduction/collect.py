@@ -45,7 +45,9 @@ def _observe(checkout: Path, rubric: Rubric, sandbox: Sandbox, scratch: Path, fo
     log = folder / "runs" / "build" / "log.txt"
     log.parent.mkdir(parents=True)
     seen_at = sandbox.path(TREE, scratch / "run") + ("" if project == "." else f"/{project}")
-    record, environment = build(Tree(checkout / project), rubric, sandbox, scratch, log, seen_at)
+    record, environment = build(
+        Tree(checkout / project), rubric, sandbox, scratch, log, seen_at, Tree(checkout)
+    )
     bench = None
     if environment and not problem:
         bench = Workbench(rubric, sandbox, environment, checkout, project, scratch, folder)

@@ -1,0 +1,68 @@
+"""A real Dask scheduler and two worker processes on loopback, each with a cache of its own."""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from harness_tests.support import grader, results, wait_until
+from harness_tests.tiny import tiny_team
+
+SLOW = {"run.py": "import time; time.sleep(1); open('answer.txt', 'w').write('42')\n"}
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    def dask(*arguments, **variables):
+        command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+        command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", tmp_path / "scheduler.json"]
+        return psutil.Popen(command, cwd=tmp_path, env=os.environ | variables, stderr=subprocess.DEVNULL)
+
+    started = [dask("scheduler", "--port", "0")]
+    try:
+        for name in "ab":
+            started.append(dask("worker", "--nthreads", "1", "--no-nanny", GRADER_CACHE=str(tmp_path / name)))
+        address = wait_until(lambda: json.loads((tmp_path / "scheduler.json").read_text())["address"])
+        yield address, started[1]
+    finally:
+        for process in started:
+            if process.poll() is None:
+                process.kill()
+                process.wait()
+
+
+def marks(out):
+    return {
+        team: (
+            result["points"],
+            [(each["status"], each["cause"], each["location"]) for each in result["checks"]],
+        )
+        for team, result in results(out).items()
+    }
+
+
+def test_a_cluster_gives_the_local_marks_though_a_worker_is_killed(tmp_path, cluster, sandbox):
+    address, worker = cluster
+    for number in range(4):
+        tiny_team(tmp_path / "teams" / f"slow-{number}", SLOW)
+    tiny_team(tmp_path / "teams/fails", {"run.py": "raise ValueError\n"})
+    tiny_team(
+        tmp_path / "teams/loose", {"run.py": "import random\nopen('a', 'w').write(str(random.random()))\n"}
+    )
+    grade = ("grade", tmp_path / "teams", "--rubric", "reproducibility", "--sandbox", sandbox.name)
+
+    with ThreadPoolExecutor() as pool:
+        remote = pool.submit(grader, *grade, "--out", tmp_path / "remote", "--scheduler", address)
+        wait_until(lambda: remote.done() or any(tmp_path.glob("a/scratch/*/evidence/runs/first")), 300)
+        assert not remote.done(), remote.result().stderr
+        worker.kill()
+        assert remote.result().returncode == 0, remote.result().stdout
+
+    assert grader(*grade, "--out", tmp_path / "local").returncode == 0
+    local = marks(tmp_path / "local")
+    assert len(local) == 6
+    assert marks(tmp_path / "remote") == local

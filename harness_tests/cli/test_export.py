@@ -1,0 +1,136 @@
+import csv
+import io
+import shutil
+
+import openpyxl
+import pytest
+
+from harness_tests.support import grader, write
+from harness_tests.tiny import RUBRIC, tiny_team
+
+ROSTER = """\
+Name;Email;ID number;Team
+Élève Un;s1@example.org;001;a
+=Student 2;s2@example.org;002;a
+Student 3;s3@example.org;003;b
+Student 4;s4@example.org;004;gone
+Student 5;s5@example.org;005;conda
+"""
+OVERRIDES = """\
+a:
+  comment: =1+1 <b>
+  students:
+    S2@example.org: {points: 6.5, reason: Private reason.}
+"""
+WORKSHEET = """\
+Identifier,Full name,Email address,Status,Grade,Maximum Grade,Last modified (grade),Feedback comments
+Participant 7,Student 3,S3@example.org,Submitted,,20.00,-,
+Participant 8,Élève Un,s1@example.org,Submitted,,20.00,-,
+Participant 9,Student 5,s5@example.org,Submitted,11.00,20.00,-,"Kept, as it was"
+Participant 10,=Student 2,other@example.org,Submitted,,20.00,-,
+"""
+CANVAS = """\
+Student,ID,SIS User ID,SIS Login ID,Section,Quiz (11),Project (12)
+    Points Possible,,,,,5.00,50.00
+"Un, Élève",003,001,x1,A,4,
+"3, Student",001,003,x3,A,5,
+"""
+
+
+@pytest.fixture(scope="module")
+def graded(tmp_path_factory, sandbox):
+    folder = tmp_path_factory.mktemp("export")
+    tiny_team(folder / "teams/p-a")
+    tiny_team(folder / "teams/p-b", {"Makefile": None})
+    tiny_team(folder / "teams/p-conda", {"requirements.txt": None, "environment.yml": "dependencies: [x]\n"})
+    tiny_team(folder / "teams/p-stranger")
+    write(folder, {"rubric.yaml": RUBRIC, "roster.csv": ROSTER, "out/overrides.yaml": "p-" + OVERRIDES})
+    options = ("--rubric", "rubric.yaml", "--roster", "roster.csv", "--sandbox", sandbox.name)
+    done = grader("grade", "teams", "--out", "out", *options, cwd=folder)
+    assert done.returncode == 3, done.stderr
+    return folder / "out", done
+
+
+def export(graded, tmp_path, *options):
+    done = grader("export", graded[0], "--to", tmp_path / "new", *options)
+    assert done.returncode == 0, done.stderr
+    return list(csv.reader(io.StringIO((tmp_path / "new").read_text("utf-8-sig"))))
+
+
+def test_both_kinds_of_stray_are_listed(graded):
+    for text in (" ".join(graded[1].stdout.split()), (graded[0] / "index.html").read_text()):
+        assert "Student 4 has no repository" in text
+        assert "No student of the roster has this repository" in text
+
+
+def test_csv_on_a_scale(graded, tmp_path):
+    rows = export(graded, tmp_path, "--scale", "20")
+    assert [(row[0], row[2], row[5], row[7]) for row in rows[1:]] == [
+        ("Élève Un", "001", "20", "graded"),
+        ("'=Student 2", "002", "13", "graded"),
+        ("Student 3", "003", "4", "graded"),
+        ("Student 4", "004", "", "no repository"),
+        ("Student 5", "005", "", "error"),
+    ]
+
+
+def test_xlsx_holds_text_as_text(graded, tmp_path):
+    grader("export", graded[0], "--format", "xlsx", "--to", tmp_path / "m.xlsx")
+    row = openpyxl.load_workbook(tmp_path / "m.xlsx").active[3]
+    assert [(cell.value, cell.data_type) for cell in (row[0], row[2], row[5])] == [
+        ("=Student 2", "s"),
+        ("002", "s"),
+        (6.5, "n"),
+    ]
+
+
+def test_moodle_import_has_only_rows_with_a_mark(graded, tmp_path):
+    rows = export(graded, tmp_path, "--format", "moodle", "--scale", "100")
+    assert [row[:3] for row in rows] == [
+        ["Email address", "ID number", "tiny"],
+        ["s1@example.org", "001", "100"],
+        ["s2@example.org", "002", "65"],
+        ["s3@example.org", "003", "20"],
+    ]
+    assert rows[1][3] == "'=1+1 &lt;b&gt;"
+
+
+def test_a_moodle_worksheet_is_filled_and_otherwise_kept(graded, tmp_path):
+    write(tmp_path, {"given.csv": WORKSHEET})
+    rows = export(graded, tmp_path, "--format", "moodle-worksheet", "--from", tmp_path / "given.csv")
+    given = list(csv.reader(io.StringIO(WORKSHEET)))
+    assert [row[4] for row in rows] == ["Grade", "4", "20", "11.00", ""]
+    assert [row[:4] + row[5:7] for row in rows] == [row[:4] + row[5:7] for row in given]
+    assert rows[3] == given[3]
+
+
+def test_canvas_is_filled_by_student_number_not_by_its_own_id(graded, tmp_path):
+    options = ("--format", "canvas", "--from", write(tmp_path, {"given.csv": CANVAS}) / "given.csv")
+    assert "Quiz (11); Project (12)" in grader("export", graded[0], *options).stderr
+    assert "out of 50" in grader("export", graded[0], *options, "--column", "Project", "--scale", "20").stderr
+    rows = export(graded, tmp_path, *options, "--column", "project")
+    assert [row[-2:] for row in rows[1:]] == [["5.00", "50.00"], ["4", "50"], ["5", "10"]]
+
+
+def test_an_export_never_overwrites_the_file_that_it_was_given(graded, tmp_path):
+    out = shutil.copytree(graded[0], tmp_path / "out")
+    given = write(out, {"export/canvas.csv": CANVAS}) / "export/canvas.csv"
+    for more in ((), ("--to", given)):
+        done = grader("export", out, "--format", "canvas", "--from", given, "--column", "Quiz", *more)
+        assert (done.returncode, given.read_text()) == (2, CANVAS)
+
+
+def test_feedback_is_one_file_a_team_with_nothing_private(graded, tmp_path):
+    grader("export", graded[0], "--format", "feedback", "--to", tmp_path / "send")
+    assert sorted(path.stem for path in (tmp_path / "send").iterdir()) == ["p-a", "p-b", "p-stranger"]
+    page = (tmp_path / "send/p-a.html").read_text()
+    assert "=1+1 &lt;b&gt;" in page
+    assert "Private reason" not in page and "p-stranger" not in page
+
+
+def test_stale_marks_are_not_exported(graded, tmp_path, sandbox):
+    out = shutil.copytree(graded[0], tmp_path / "out")
+    write(out, {"overrides.yaml": "p-conda: {points: 7}\n"})
+    assert "out of date" in grader("export", out).stderr
+    assert grader("grade", "--out", out, "--sandbox", sandbox.name).returncode == 0
+    assert export((out,), tmp_path)[-1][5] == "7"
