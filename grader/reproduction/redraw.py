@@ -68,4 +68,4 @@ def plan(features: Floats, test: Rows, way: Way = "cells") -> Plan:
 
 def _keys(features: Floats) -> NDArray[np.uint64]:
     """One number a row, which equal rows share."""
-    return pd.util.hash_pandas_object(pd.DataFrame(features), index=False).to_numpy(np.uint64)
+    return np.asarray(pd.util.hash_pandas_object(pd.DataFrame(features), index=False), np.uint64)

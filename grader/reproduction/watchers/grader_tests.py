@@ -51,7 +51,8 @@ def watch_unittest(method: str, kind: str) -> None:
     def watched(result: Any, *arguments: Any) -> Any:
         error = arguments[-1][1] if arguments and isinstance(arguments[-1], tuple) else None
         if error or kind != "failed":  # a subtest that passed comes here too
-            record(kind, arguments[0].id() if arguments else "", error)
+            test = arguments[0].id() if arguments else ""
+            record("unloaded" if test.startswith("unittest.loader.") and error else kind, test, error)
         return original(result, *arguments)
 
     setattr(unittest.TestResult, method, watched)
