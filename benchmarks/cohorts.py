@@ -17,7 +17,16 @@ DATA = ROOT / "grader" / "rubrics" / "portfolio" / "data.csv"
 EXTRAS = ("tqdm", "tabulate", "toolz", "attrs", "humanize", "termcolor")
 EVERY_EXTRA = 2 ** len(EXTRAS) - 1
 # Goes on computing until the run has used this much processor time.
-BUSY = "\n\nif __name__ == '__main__':\n    import time\n\n    while time.process_time() < {}:\n        sum(range(9999))\n"
+BUSY = """
+import time
+
+while __name__ == "__main__" and time.process_time() < {}:
+    sum(range(9999))
+"""
+SPLIT_HASH = """
+import sys, pandas, src.data as data
+print(data.split_hash(data.split(pandas.read_csv(sys.argv[1], index_col=0), 42)))
+"""
 
 
 def extra_pins(work: Path) -> list[str]:
@@ -58,8 +67,7 @@ def large_course(folder: Path, rows: int) -> Path:
         "extends: portfolio\ndata: {file: data.csv, digest: null}\nreference: {predictions: reference.csv}\n"
     )
     config = (SOLUTION / "config.yaml").read_text().replace(sha256(DATA), sha256(folder / "data.csv"))
-    code = "import sys, pandas, src.data as d; print(d.split_hash(d.split(pandas.read_csv(sys.argv[1], index_col=0), 42)))"
-    split = run(sys.executable, "-B", "-c", code, folder / "data.csv", cwd=SOLUTION).strip()
+    split = run(sys.executable, "-B", "-c", SPLIT_HASH, folder / "data.csv", cwd=SOLUTION).strip()
     edits = {"config.yaml": re.sub(r"split_sha256: \w+", f"split_sha256: {split}", config)}
     for team in ("a", "b"):
         make_team(folder / "teams" / team, edits=edits, data=folder / "data.csv", rerun=True)

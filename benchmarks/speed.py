@@ -243,9 +243,7 @@ def main() -> None:
     files.remove(work)
     os.environ["GRADER_CACHE"] = VARIABLES["GRADER_CACHE"] = str(work / "cache")
     memory = psutil.virtual_memory().total / 2**30
-    print(
-        f"{platform.machine()}, {os.cpu_count()} cores, {memory:.0f} GiB, Python {platform.python_version()}\n"
-    )
+    print(f"{platform.machine()}, {os.cpu_count()} cores, {memory:.0f} GiB\n")
     print("| Work | Measured | Target | Met |\n|---|---|---|---|")
     for name in sys.argv[1:] or parts:
         (work / name).mkdir(parents=True)

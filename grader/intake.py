@@ -74,7 +74,8 @@ def take_in(source: Source | None, folder: Path, rubric: Rubric, terms: Terms) -
             raise
         found = blank.model_copy(update={"problem": error.problem})
     else:
-        if kept and stands and (kept.head, kept.read_with) == (head, blank.read_with):
+        same = kept and stands and (kept.head, kept.read_with) == (head, blank.read_with)
+        if kept and same and not any(each.history.shallow for each in kept.versions):
             return kept
         try:
             update: dict[str, object] = {"versions": _fetch(source, folder, rubric, terms)}

@@ -42,8 +42,14 @@ def test_each_bad_submission_gets_its_cause_and_the_cohort_goes_on(tmp_path, gra
     marks = grade("--timeout", "2")
 
     assert points(marks) == {
-        **{"good": 10, "=cmd é": 10, "no-repository": 0, "empty": 0},
-        **{"no-makefile": 2, "fails": 2, "hangs": 2, "forges": 2},
+        "good": 10,
+        "=cmd é": 10,
+        "no-repository": 0,
+        "empty": 0,
+        "no-makefile": 2,
+        "fails": 2,
+        "hangs": 2,
+        "forges": 2,
     }
     causes = {team: checks(marks[team])["reproduce.runs"]["cause"] for team in marks}
     assert len({causes[team] for team in ("no-repository", "empty", "no-makefile", "fails", "hangs")}) == 5
@@ -142,8 +148,12 @@ def test_deadlines_extensions_and_late_work(tmp_path, grade):
     expected = {"polished": 10, "one-day": 9, "two-days": 8, "too-late": 2, "extended": 2, "nothing": 0}
     assert points(marks) == expected
     assert marks["polished"]["timing"] == {
-        **{"deadline": "2027-03-02T12:00:00+01:00", "basis": "commit dates", "extended": False},
-        **{"days_late": 0, "penalty_percent": 0, "later_work": True},
+        "deadline": "2027-03-02T12:00:00+01:00",
+        "basis": "commit dates",
+        "extended": False,
+        "days_late": 0,
+        "penalty_percent": 0,
+        "later_work": True,
     }
 
     write(tmp_path / "out", {"overrides.yaml": "extended:\n  extension: 2027-03-04 13:00\n"})
