@@ -12,7 +12,7 @@ from grader.reports import pages, wording
 from grader.result import CheckResult, Result
 
 BINS = 10
-MISTAKES = 10
+MISTAKES = 8
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def mistakes(results: Sequence[Result]) -> list[Mistake]:
     found: defaultdict[tuple[str, str | None], list[tuple[str, CheckResult]]] = defaultdict(list)
     for result in results:
         for check in result.checks:
-            if check.status in ("fail", "partial") and wording.is_lost(check):
+            if check.status in ("fail", "partial") and wording.is_lost(check) and not wording.blocker(check):
                 found[check.id, check.cause].append((result.team, check))
     ranked = sorted(found.values(), key=lambda group: (-len(group), -group[0][1].max_points))
     return [Mistake(group[0][1], [team for team, _ in group]) for group in ranked]

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from grader.reports import wording
 
-SYMBOLS = {"pass": "✓", "partial": "½", "fail": "✗", "blocked": "–", "inconclusive": "?"}
+SYMBOLS = {"pass": "✓", "partial": "◐", "fail": "✗", "blocked": "⊘", "inconclusive": "?"}
 
 
 def render(template: str, **values: Any) -> str:

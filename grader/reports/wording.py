@@ -48,14 +48,17 @@ def priorities(result: Result) -> list[Priority]:
     for check in faults.values():
         if is_lost(check):
             chain = [check]
-            while (last := chain[-1]).status == "blocked" and last.waits_for in faults:
-                if faults[last.waits_for] in chain:
-                    break
-                chain.append(faults[last.waits_for])
+            while (cause := faults.get(blocker(chain[-1]))) and cause not in chain:
+                chain.append(cause)
             groups.setdefault(chain[-1].id, []).extend([check] if len(chain) > 1 else [])
     found = [Priority(faults[root], tuple(blocked)) for root, blocked in groups.items()]
     found += [Priority(check) for check in result.checks if is_lost(check) and check.id not in faults]
     return sorted(found, key=lambda priority: -priority.stake)
+
+
+def blocker(check: CheckResult) -> str:
+    """The check whose failure is all that keeps this one from its points, if there is one."""
+    return "reproduce.runs" if check.cause == "not-reproduced" else check.waits_for or ""
 
 
 def is_lost(check: CheckResult) -> bool:

@@ -1,7 +1,10 @@
+import re
+
 import pytest
 
-from harness_tests.support import commit
+from harness_tests.support import ROOT, commit
 
+LOCK = ROOT / "grader" / "starter" / "templates" / "requirements.txt"
 SCRIPT = """\
 import pathlib, random
 print("::notice::printed by the team")
@@ -15,7 +18,7 @@ def make_project(tmp_path):
         files = {
             "Makefile": "reproduce:\n\tpython train.py\n",
             "train.py": SCRIPT.format(seed=seed),
-            "requirements.txt": "",
+            "requirements.txt": re.search(r"(?m)^iniconfig==.*\n( +--hash.*\n)+", LOCK.read_text())[0],
             ".python-version": "3.12\n",
             # Named like the grader's own modules, and like what it writes.
             "grader/__init__.py": "raise SystemExit('imported from the checkout')\n",

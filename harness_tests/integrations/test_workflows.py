@@ -1,11 +1,14 @@
+import platform
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 
 from grader import conda
 from grader.rubric_file import load_rubric
+from grader.sandboxes.supervised import platform_of
 from grader.starter import contents
 from harness_tests.support import ROOT, commit, git
 
@@ -13,8 +16,12 @@ ACTION = "my-course/repro-grader@v1"
 
 
 @pytest.fixture(scope="module")
-def actionlint(sandbox):
-    return conda.prefix(["actionlint"], sandbox.platform, str) / "bin" / "actionlint"
+def actionlint():
+    return (
+        conda.prefix(["actionlint"], platform_of(sys.platform, platform.machine()), str)
+        / "bin"
+        / "actionlint"
+    )
 
 
 def lint(actionlint, folder, workflows):

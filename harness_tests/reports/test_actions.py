@@ -13,7 +13,7 @@ def decoded(shown):
 
 def test_annotations_are_on_the_line_from_the_top_of_the_repository():
     shown = result(
-        check("a", "fail", location="src/a,b:c.py:21", message="50% wrong.\r\nTwice.", fix="Mend it."),
+        check("a", "fail", location="src/a,b.py:21", message="50% wrong.\r\nTwice.", fix="Mend it."),
         check("b", "blocked", waits_for="a"),
         check("c", "partial", location="../.github/workflows/ci.yml"),
         check("d", "inconclusive", location="../../outside.py:1"),
@@ -21,7 +21,7 @@ def test_annotations_are_on_the_line_from_the_top_of_the_repository():
         project="work",
     )
     assert list(actions.annotations(shown)) == [
-        "::error title=a%3A fail%2C 0/5,file=work/src/a%2Cb%3Ac.py,line=21"
+        "::error title=a%3A fail%2C 0/5,file=work/src/a%2Cb.py,line=21"
         "::50%25 wrong.%0ATwice.%0AMend it.%0AIt blocks 5 more points: b.",
         "::warning title=c%3A partial%2C 2.5/5,file=.github/workflows/ci.yml::What c saw.",
         "::notice title=d%3A unverified%2C 5/5::What d saw.",

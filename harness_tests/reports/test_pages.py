@@ -165,7 +165,11 @@ def test_a_cell_leads_to_its_finding_whatever_the_team_is_called(page, tmp_path)
 
 def test_the_cohort_page_sums_up(page, tmp_path):
     def graded(name, a, b):
-        return result(check("a", a, cause="loose-seed"), check("b", b, waits_for="a"), team=name)
+        return result(
+            check("a", a, cause="loose-seed"),
+            check("b", b, waits_for="a" if b == "blocked" else None),
+            team=name,
+        )
 
     results = [
         graded("x", "fail", "blocked"),

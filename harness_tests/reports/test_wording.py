@@ -24,6 +24,11 @@ def test_a_small_failure_that_blocks_much_comes_first():
     ) == [("small", 11), ("large", 8), ("half", 5)]
 
 
+def test_points_halved_by_a_failed_run_count_towards_that_run():
+    halved = check("metrics.match", "partial", 8, cause="not-reproduced")
+    assert ranked(halved, check("reproduce.runs", "fail", 10)) == [("reproduce.runs", 14)]
+
+
 def test_a_blocked_check_stands_alone_when_nothing_else_explains_it():
     assert ranked(check("a", "blocked", waits_for="absent"), check("b", "blocked", 2, waits_for="b")) == [
         ("a", 5),
