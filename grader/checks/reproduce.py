@@ -9,6 +9,7 @@ from grader.evidence import Difference, Run
 from grader.reproduction import stamps, trees
 from grader.reproduction.contents.pair import PICKLED
 from grader.reproduction.failures import explain
+from grader.reproduction.sites import LOOSE
 from grader.result import Finding
 
 _MAX_NOTES = 10
@@ -50,7 +51,7 @@ def identical(case: Case) -> Finding:
     content, times = ([one for one in found if one.kind == kind] for kind in ("content", "time"))
     causes = comparison.causes
     pickles = [one for one in content if one.detail.endswith(PICKLED.detail)]
-    if pickles == content and not any(cause.cause == "unseeded-randomness" for cause in causes):
+    if pickles == content and not any(cause.cause in (LOOSE, "clock-as-seed") for cause in causes):
         if pickles and len(pickles) == len(first.outputs):
             message = (
                 f"Only {pickles[0].path} was written. Its bytes differ, and the grader never loads a pickle."
@@ -58,6 +59,8 @@ def identical(case: Case) -> Finding:
             fix = "Write the predictions or the metrics too, as CSV or JSON."
             return Finding(status="inconclusive", message=message, fix=fix, cause="only-a-pickle")
         content, causes = [], () if pickles else causes
+    if content and all(map(_is_unread, content)) and {cause.cause for cause in causes} == {"clock"}:
+        content, times = [], [*content, *times]  # such as the date in a figure's title
     if content:
         return _differs(content, times, causes)
     if times:
@@ -162,6 +165,12 @@ def _committed(case: Case) -> str:
     raise TeamFault(
         "no-committed-metrics", "No metrics are committed to compare the run with.", fix, str(report)
     )
+
+
+def _is_unread(difference: Difference) -> bool:
+    """Whether it is in a figure or a binary file, where a time cannot be recognised by its form."""
+    figure = difference.path.lower().endswith((".svg", ".pdf", ".eps"))
+    return figure or difference.detail.endswith(("the pixels differ", "the bytes differ"))
 
 
 def _say(difference: Difference) -> str:

@@ -14,7 +14,7 @@ from grader.evidence import Comparison
 from grader.reproduction import stamps
 from grader.reproduction.compare import compare_runs
 from grader.reproduction.ordering import watch_sets
-from grader.reproduction.sites import RECORD, Site, read_sites
+from grader.reproduction.sites import RECORD, Site, read_sites, untested
 from grader.reproduction.workbench import FIRST, SECOND, Workbench
 
 MAX_RUNS = 14
@@ -61,6 +61,8 @@ def establish(bench: Workbench, comparison: Comparison) -> tuple[Problem, ...]:
         for name in (_BASE, _OTHER):
             bench.discard(name)
         files.remove(inquiry.hook)
+    if content and inquiry.runs > MAX_RUNS and inquiry.undecided:
+        found.append(untested(inquiry.undecided, bench.tree))
     return tuple(dict.fromkeys(found))
 
 
@@ -70,6 +72,7 @@ class _Inquiry:
     kinds: tuple[str, ...]  # of the differences to explain
     watched: set[str]  # the files that have them
     runs: int = 0
+    undecided: list[Site] = field(default_factory=list)
     now: int = field(default_factory=lambda: int(time.time()))
 
     @property
@@ -79,6 +82,7 @@ class _Inquiry:
     def causes(self) -> Iterator[Problem]:
         self._copy_hook()
         sites = self._run(_BASE, FIRST)
+        self.undecided = list(sites)
         if not sites and "time" in self.kinds:
             return
         # With no site, the base run is the first over again, and the second can stand for a further run.
@@ -112,18 +116,16 @@ class _Inquiry:
     def _culprits(self, sites: Sequence[Site], certain: bool) -> Iterator[Problem]:
         """The sites that change the outputs by themselves. `certain`: one of them is known to."""
         if not sites or not (certain or self._matter(sites)):
-            return
-        if len(sites) == 1:
+            self.undecided = [site for site in self.undecided if site not in sites]
+        elif len(sites) == 1:
+            self.undecided.remove(sites[0])
             yield sites[0].blame(self.bench.tree)
-            return
-        # Clocks are mostly read for a progress message, so they are cleared together.
-        ranked = sorted(sites, key=lambda site: site.kind == "clock")
-        cut = sum(site.kind != "clock" for site in sites) % len(sites) or len(sites) // 2
-        found = False
-        for problem in self._culprits(ranked[:cut], certain=False):
-            found = True
-            yield problem
-        yield from self._culprits(ranked[cut:], certain=not found)
+        else:
+            found, groups = False, _groups(sites)
+            for group in groups:
+                for problem in self._culprits(group, certain=group is groups[-1] and not found):
+                    found = True
+                    yield problem
 
     def _matter(self, sites: Sequence[Site]) -> bool:
         self._run(_OTHER, FIRST, sites)
@@ -163,6 +165,15 @@ class _Inquiry:
         files.save(
             self.hook / "startup.py", _STARTUP.format(folder=self.bench.sandbox.path(_MOUNT, self.hook))
         )
+
+
+def _groups(sites: Sequence[Site]) -> list[Sequence[Site]]:
+    """A generator that is drawn from mostly matters. Clocks and sets mostly do not, so they go by halves."""
+    likely: list[Sequence[Site]] = [[site] for site in sites if site.is_generator]
+    rest = [site for site in sites if not site.is_generator]
+    if likely:
+        return [*likely, rest] if rest else likely
+    return [rest[: len(rest) // 2], rest[len(rest) // 2 :]]
 
 
 def _prepare(project: Path) -> None:

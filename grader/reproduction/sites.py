@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -13,17 +13,17 @@ from grader.reproduction.trees import MAKEFILES
 
 RECORD = ".grader-sites"
 MAX_SITES = 200
-_LOOSE = "unseeded-randomness"
+LOOSE = "unseeded-randomness"
 _ADVICE = {
-    "argument": (_LOOSE, "`{what}` at {where} has no seed.", "Pass `random_state=seed` to `{what}`."),
-    "generator": (_LOOSE, "`{what}()` at {where} has no seed.", "Write `{what}(seed)`."),
+    "argument": (LOOSE, "`{what}` at {where} has no seed.", "Pass `random_state=seed` to `{what}`."),
+    "generator": (LOOSE, "`{what}()` at {where} has no seed.", "Write `{what}(seed)`."),
     "numpy": (
-        _LOOSE,
+        LOOSE,
         "`{what}` at {where} draws from NumPy's global generator, which has no seed there.",
         "Draw from `rng = np.random.default_rng(seed)` instead.",
     ),
     "random": (
-        _LOOSE,
+        LOOSE,
         "`{what}` at {where} draws from the `random` module, which has no seed there.",
         "Draw from `rng = random.Random(seed)` instead.",
     ),
@@ -45,7 +45,12 @@ _ADVICE = {
     "clock": (
         "clock",
         "`{what}` at {where} reads the clock, and the outputs depend on it.",
-        "Use a fixed date or seed from your config, and print times instead of saving them.",
+        "Use a fixed date from your config, and print times instead of saving them.",
+    ),
+    "clock seed": (
+        "clock-as-seed",
+        "`{what}` at {where} makes a seed from the clock, so it is another seed in every run.",
+        "Use the seed from your config.",
     ),
 }
 
@@ -59,9 +64,14 @@ class Site:
     line: int
     text: str
 
+    @property
+    def is_generator(self) -> bool:
+        return _ADVICE[self.kind][0] == LOOSE
+
     def blame(self, project: Tree) -> Problem:
         location, where = self.locate(project)
-        cause, message, fix = _ADVICE[self.kind]
+        seeds = self.kind == "clock" and re.search(r"(?i)seed|rng|random", self.text)
+        cause, message, fix = _ADVICE["clock seed" if seeds else self.kind]
         return Problem(
             cause, message.format(what=self.what, where=where), fix.format(what=self.what), location
         )
@@ -77,6 +87,12 @@ class Site:
             return f"{path}:{line_in_file}", f"{path}, cell {cell}, line {line}"
         makefile = None if self.text else next((name for name in MAKEFILES if project.file(name)), None)
         return makefile, f"a Python command in the {makefile}" if makefile else "a generated script"
+
+
+def untested(sites: Sequence[Site], project: Tree) -> Problem:
+    places = ", ".join(site.locate(project)[1] for site in sites[:10])
+    message = f"There were too many lines to try each one. These may matter too: {places}."
+    return Problem("unexplained-difference", message, "Seed or fix each of the lines that were not tried.")
 
 
 def read_sites(outputs: Tree) -> list[Site]:

@@ -86,6 +86,15 @@ def test_committed_metrics_within_the_tolerance(tmp_path, name, auc, status):
     assert (found.status, found.location) == (status, f"{path}:3" if status == "fail" else None)
 
 
+@pytest.mark.parametrize(
+    ("path", "cause", "status"),
+    [("a.svg", "clock", "partial"), ("a.svg", "clock-as-seed", "fail"), ("a.json", "clock", "fail")],
+)
+def test_a_figure_that_only_the_clock_changes_holds_a_time(tmp_path, path, cause, status):
+    team = case(tmp_path, {path: "1"}, {path: "2"}, causes=(Problem(cause, "Seen.", "Mend."),))
+    assert reproduce.identical(team).status == status
+
+
 def test_the_brier_score_counts_and_the_tolerance_is_a_setting(tmp_path):
     team = case(tmp_path, {METRICS: metrics()}, committed={METRICS: '{"roc_auc": 0.72, "brier_score": 0.16}'})
     assert "brier_score is 0.1600" in reproduce.matches_committed(team).message

@@ -6,6 +6,7 @@ import pytest
 
 from grader.checks import reproduce
 from grader.files import Tree
+from grader.reproduction import causes
 from grader.reproduction.sites import RECORD, read_sites
 from harness_tests.reproduction.benches import bench_for, built, run_twice
 from harness_tests.support import ROOT, write
@@ -67,7 +68,7 @@ def trace(tmp_path, sandbox, monkeypatch):
         ("result = uuid.uuid4().int % 10**9  # loose", "system-randomness"),
         ("random.seed(os.urandom(8))  # loose\nresult = random.random()", "system-randomness"),
         ("result = secrets.randbelow(10**9)  # loose", "system-randomness"),
-        ("random.seed(time.time())  # loose\nresult = random.random()", "clock"),
+        ("random.seed(time.time())  # loose\nresult = random.random()", "clock-as-seed"),
         ("result = (datetime.date.today() - datetime.date(2000, 1, 1)).days  # loose", "clock"),
         ("from datetime import datetime as D\nresult = D.now().day  # loose", "clock"),
         ("result = int(time.strftime('%j'))  # loose", "clock"),
@@ -129,6 +130,13 @@ def test_a_log_with_times_takes_one_further_run(trace, plain):
 def test_a_seeded_team_pays_nothing(trace, plain):
     found, runs = trace(plain, STANDARD + "random.seed(1)\nresult = random.random()")
     assert (found.status, runs) == ("pass", 0)
+
+
+def test_past_the_limit_on_runs_the_lines_left_are_listed_as_untried(trace, plain, monkeypatch):
+    monkeypatch.setattr(causes, "MAX_RUNS", 3)
+    code = "a = random.random()  # loose\nb = random.random()\nresult = a + b + random.random()"
+    found, runs = trace(plain, STANDARD + code)
+    assert runs == 3 and "may matter too: run.py:3, run.py:4." in found.message
 
 
 def test_workers_draw_for_themselves(trace, plain):

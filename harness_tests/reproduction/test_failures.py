@@ -57,7 +57,6 @@ FAILURES = {
     "conda": (recipe("conda run python run.py"), "installs-in-target", "Makefile:2", "`conda`"),
     "Windows venv": (recipe(".venv/Scripts/python run.py"), "other-system", "Makefile:2", "Call `python`"),
     "unlocked tool": (recipe("papermill a b"), "missing-program", "Makefile:2", "`papermill`"),
-    "pip install": (recipe("pip install seaborn"), "missing-package", "Makefile:2", "Add seaborn"),
     "spaces": ({"Makefile": "reproduce:\n    python run.py\n"}, "makefile-spaces", "Makefile:2", "one tab"),
     "eight spaces": ({"Makefile": "reproduce:\n        true\n"}, "makefile-spaces", "Makefile:2", "one tab"),
     "no target": ({"Makefile": "all:\ntrain:\n"}, "no-target", "Makefile", "It has: all, train."),

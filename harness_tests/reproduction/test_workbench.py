@@ -142,7 +142,7 @@ def test_real_figures_and_notebooks(tmp_path, sandbox):
     plot = """import time, matplotlib.pyplot as plt
 plt.plot([1, 2]); plt.show()
 for kind in ('png', 'svg', 'pdf', 'eps'): plt.savefig(f'same.{kind}')
-plt.title(time.strftime('Made %Y-%m-%d')); plt.savefig('dated.pdf'); plt.savefig('dated.svg')
+plt.title(time.strftime('Made %Y-%m-%d')); plt.savefig('dated.pdf')
 plt.title(''); plt.plot([hash('a') % 997, 5]); plt.savefig('other.pdf'); plt.savefig('other.svg')"""
     cells = [["import random"], ["print('a')\n", "print(random.random())"]]
     common = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
@@ -159,10 +159,8 @@ plt.title(''); plt.plot([hash('a') % 997, 5]); plt.savefig('other.pdf'); plt.sav
         files = shell("jupyter execute --output=done a.ipynb") | {"a.ipynb": text}
         found = reproduce.identical(run_twice(bench_for(tmp_path / "notebook", files, sandbox, environment)))
     kinds = {one.path: one.kind for one in compare_runs(drawn, "first", "second").differences}
-    expected = {"same": "library", "dated": "time", "other": "content"}
-    assert kinds == {f"{name}.{form}": expected[name] for name in expected for form in ("pdf", "svg")} | {
-        "same.eps": "library"
-    }
+    expected = {f"same.{form}": "library" for form in ("svg", "pdf", "eps")} | {"dated.pdf": "time"}
+    assert kinds == expected | {"other.pdf": "content", "other.svg": "content"}
     assert "a.ipynb, cell 2, line 2" in found.message
     assert "random.random()" in text.split("\n")[int(found.location.removeprefix("a.ipynb:")) - 1]
 

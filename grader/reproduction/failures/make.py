@@ -108,12 +108,6 @@ def missing_program(log: Log) -> Problem | None:
 
 
 def download(log: Log) -> Problem | None:
-    if found := log.last(r"No matching distribution found for (\S+)"):
-        message = (
-            f"{log.command} installs {found[1]}, which is not in your lockfile, and runs have no network."
-        )
-        fix = f"Add {found[1]} to your requirements, generate the lockfile again and commit it."
-        return Problem("missing-package", message, fix, log.location)
     if log.last(_NO_NETWORK, 2):
         return Problem(
             "needs-network", f"{log.command} tries to download something.", _DOWNLOAD_FIX, log.location

@@ -1,6 +1,7 @@
 """Sites in NumPy and scikit-learn."""
 
 import functools
+import os
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -52,6 +53,9 @@ def _patch_numpy(module: Any) -> None:
 
         return change
 
+    # Even a seeded generator draws from the system first, which would make its line look like a site.
+    urandom = getattr(os.urandom, "__wrapped__", os.urandom)
+    module.bit_generator.randbits = lambda bits: int.from_bytes(urandom(bits // 8), "big")
     states = ("seed", "get_state", "set_state")
     methods = {name: (settle if name in states else routed)(name) for name in dir(real) if name[0] != "_"}
     module._Routed = type("RandomState", (real,), {"number": None, **methods})
