@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -26,14 +26,14 @@ def parse(text: str, zone: str | None) -> datetime:
     rest, own_zone = _split_zone(text.strip())
     if not re.search(r"\d{4}", rest):
         raise UsageError(f"The deadline {text!r} needs a day, a month and a four-digit year. {_EXAMPLE}")
-    numbers = re.search(r"(?<![\d:./-])(\d\d?)[/.-](\d\d?)[/.-]\d{4}", rest)
+    numbers = re.search(r"(?<![\d:./-])(\d\d?)[/. -](\d\d?)[/. -]\d{4}", rest)
     if numbers and int(numbers[1]) != int(numbers[2]) and max(map(int, numbers.groups())) <= 12:
         raise UsageError(f"The deadline {text!r} is ambiguous: which is the day, which the month? {_EXAMPLE}")
 
     def offset(name: str | None, seconds: int | None) -> int | None:
-        if name and name.upper() not in _ABBREVIATIONS:
+        if name and seconds is None:
             raise UsageError(f"The zone {name} in the deadline is unknown or ambiguous. {_EXAMPLE}")
-        return _ABBREVIATIONS[name.upper()] * 3600 if name and seconds is None else seconds
+        return seconds
 
     try:
         # Whatever differs between two readings with different defaults was not in the text.
@@ -59,6 +59,9 @@ def parse(text: str, zone: str | None) -> datetime:
 
 
 def _split_zone(text: str) -> tuple[str, tzinfo | None]:
+    rest, _, last = text.rpartition(" ")
+    if (name := last.strip("()").upper()) in _ABBREVIATIONS:
+        return rest, timezone(timedelta(hours=_ABBREVIATIONS[name]), name)
     if not (named := _NAMED_ZONE.search(text)):
         return text, None
     try:
@@ -74,8 +77,8 @@ def _plain(text: str) -> str:
     text = re.sub(r"(?i)\b(?:UTC|GMT) ?(?=[+-]\d)", "", text)  # it reads UTC+2 as POSIX does: two hours west
     text = re.sub(r"(?i)\b(\d\d?) ?h ?(\d\d)?\b", lambda time: f"{time[1]}:{time[2] or '00'}", text)
     text = re.sub(r"(?<![\d:+-])24:00(:00)?", "23:59:59", text)
-    text = re.sub(r"(?i)\b(noon|midi)\b", "12:00", text).replace("AoE", "AOE").replace(" à ", " ")
-    return re.sub(r"(?i)\b(utc|gmt|ces?t|aoe)\b", lambda name: name[0].upper(), text)
+    text = re.sub(r"(?i)\b(le|à|(lun|mar|mercre|jeu|vendre|same)di|dimanche)\b|(?<=1)er\b", "", text)
+    return re.sub(r"(?i)\b(noon|midi)\b", "12:00", text)
 
 
 @dataclass(frozen=True)

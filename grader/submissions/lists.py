@@ -31,7 +31,7 @@ def entries(file: Path) -> list[tuple[int, str]]:
     for number, line in enumerate(lines, 1):
         line = re.split(r"(?:^|\s)#", line[:2000], maxsplit=1)[0].rstrip(" ")
         cells = [line.strip()] if line.strip() and is_here(line.strip()) else _cells(line)
-        if not any(cells):
+        if not any(cell.strip("-:= ") for cell in cells):
             continue
         if column is not None and column < len(cells) and cells[column]:
             if is_source(cells[column]) or not _HEADING.search(cells[column]) or "/" in cells[column]:

@@ -69,7 +69,9 @@ def snapshot(path: Path, into: Path) -> Source:
         raise UsageError("--worktree needs the folder that holds a project's files.")
     twin = _twin(path, into)
     listed = twin.run("ls-files", "-z", "--cached", "--others", "--exclude-standard").split(b"\0")
-    names = b"".join(name + b"\0" for name in listed if name and not name.endswith(b"/"))
+    # A folder here is a submodule, or was a file and gives way to what it now holds.
+    kept = [(name, path / os.fsdecode(name)) for name in listed]
+    names = b"".join(name + b"\0" for name, file in kept if file.is_symlink() or not file.is_dir())
     twin.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=names)
     tree = git.text(twin.run("write-tree"))
     commit = twin.head

@@ -1,0 +1,1 @@
+"""A repository's Python, shell commands and prose, read as data for the checks on habits."""
