@@ -66,7 +66,8 @@ def _overlap(predictions: Predictions, count: int) -> TeamFault:
 
 
 def _require_hash(case: Case) -> None:
-    if any("split" in pin.context for pin in recorded(case.tree, case.rubric)):
+    of_data = case.evidence.data and case.evidence.data.sha256
+    if any("split" in pin.context and pin.digest != of_data for pin in recorded(case.tree, case.rubric)):
         return
     if not re.fullmatch(r"[0-9a-f]{8,}", case.config.split_sha256 or ""):
         message = "No hash of the split is recorded, so a change of split would go unseen."

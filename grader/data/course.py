@@ -1,6 +1,5 @@
 """The lecturer's copy of the data: found or fetched, and checked against the rubric."""
 
-import threading
 import time
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -10,11 +9,10 @@ from grader import cache, files
 from grader.errors import GraderError, TeamFault, UsageError
 from grader.files import MIB
 from grader.formats.dataset import Dataset, Labels, read_dataset
+from grader.formats.sheets import ONE_AT_A_TIME
 from grader.rubric import Data, Limits, Rubric
 
 FETCH_SECONDS = 300
-# Parsing holds the interpreter's lock anyway, so taking turns costs no time and halves the memory.
-ONE_AT_A_TIME = threading.RLock()
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import product
 
+from grader.errors import TeamFault
 from grader.formats import containers
 from grader.formats.dataset import open_data
 from grader.formats.sheets import Sheet
@@ -46,7 +47,10 @@ def likeliest(content: bytes, path: str, code: str, rubric: Rubric) -> bytes:
         return content
     separator = "\t" if path.lower().endswith(".tsv") else ","
     head = _head(sheet, labels[0], titled, csv.QUOTE_MINIMAL, separator)
-    return containers.pack_as(path, head + _body(sheet, separator))
+    try:
+        return containers.pack_as(path, head + _body(sheet, separator))
+    except TeamFault:  # it does not fit that format, as the team's run will then say
+        return content
 
 
 def _open(content: bytes, code: str, rubric: Rubric) -> tuple[Sheet, list[str]]:

@@ -22,7 +22,9 @@ def stated_path(tree: Tree, text: str, config: str, rubric: Rubric) -> str | Non
     if path.startswith(".."):
         path = posixpath.join(posixpath.dirname(config), path)
     path = posixpath.normpath(path)
-    if not PurePosixPath(path).suffix and not tree.file(path):
+    if _is_plain(path) and not PurePosixPath(path).suffix and not tree.file(path):
+        if "/" not in text and not any(other.startswith(f"{path}/") for other in ("data/", *tree.paths)):
+            return rubric.data.path  # a name, as in `dataset: uci`, and no folder
         path = posixpath.normpath(posixpath.join(path, posixpath.basename(rubric.data.path)))
     return path if _is_plain(path) else None
 

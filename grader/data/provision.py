@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from grader import files
 from grader.data import differences, forms, hashes, locating
-from grader.data.course import ONE_AT_A_TIME, DataFile
+from grader.data.course import DataFile
 from grader.data.hashes import SHA256, Recorded
 from grader.errors import GraderError, Problem, TeamFault
 from grader.evidence import DataRecord
@@ -15,6 +15,7 @@ from grader.files import Tree
 from grader.formats import containers
 from grader.formats.config import Config, read_config
 from grader.formats.dataset import Labels
+from grader.formats.sheets import ONE_AT_A_TIME
 from grader.rubric import Rubric
 
 _POINTER = b"version https://git-lfs"

@@ -3,18 +3,17 @@
 import csv
 import hashlib
 import io
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader import files
 from grader.data import hashes
-from grader.data.course import ONE_AT_A_TIME
 from grader.evidence import DataRecord
 from grader.files import MIB, Tree
 from grader.formats.dataset import open_data
-from grader.formats.sheets import Record, Sheet
+from grader.formats.sheets import ONE_AT_A_TIME, Record, Sheet
 from grader.formats.tables import distinct, to_frame, to_ids
 from grader.rubric import Rubric
 
@@ -22,7 +21,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Change = Callable[["pd.DataFrame"], "pd.DataFrame"]
-_SLICE_CELLS = 1_000_000
+Edit = tuple[int, int, Iterable[Sequence[str]]]  # first line, last line, the rows that replace them
+_SLICE_CELLS = 250_000
 
 
 def rewrite(
@@ -35,8 +35,8 @@ def rewrite(
 ) -> None:
     """`change` gets cells of text under the rubric's names for the id and the label.
 
-    It gets the rows whose ids are in `only`, all at once. Without `only` it gets every row, a million
-    cells at a time, and may also drop or add rows and columns.
+    It gets the rows whose ids are in `only`, all at once. Without `only` it gets every row, a slice
+    at a time, and may also drop or add rows and columns.
     """
     assert rubric.data
     with ONE_AT_A_TIME:
@@ -44,9 +44,8 @@ def rewrite(
         sheet, id_column, label_column = open_data(content, record.path, rubric.data, rubric.limits)
         names = distinct(sheet.header)
         names[id_column], names[label_column] = rubric.data.id, rubric.data.label
-        edits: dict[int, str] = {}
-        for records in _slices(sheet, id_column, only):
-            edits |= _edits(sheet, records, distinct(names), id_column, change)
+        slices = _slices(sheet, id_column, only)
+        edits = (edit for rows in slices for edit in _edits(sheet, rows, distinct(names), id_column, change))
         text = _apply(sheet, edits)
         packed = sheet.source.pack(text)
         files.put(project, record.path, packed)
@@ -71,46 +70,37 @@ def _slices(sheet: Sheet, id_column: int, only: Collection[str] | None) -> Itera
 
 def _edits(
     sheet: Sheet, records: list[Record], names: list[str], id_column: int, change: Change
-) -> dict[int, str]:
-    """The new text of each line that changes."""
-    ending = _ending(sheet)
+) -> Iterator[Edit]:
     typed_ids = [cells[id_column] for _, _, cells in records]
     ids = to_ids(typed_ids)
     columns = ([cells[at] for _, _, cells in records] if at != id_column else ids for at in range(len(names)))
     after = change(to_frame(names, columns))
     if names[id_column] in after:
         as_typed = dict(zip(ids, typed_ids, strict=True))
-        after = after.assign(
-            **{names[id_column]: [as_typed.get(id_, id_) for id_ in after[names[id_column]]]}
-        )
-    rows = after.to_numpy(object, na_value="").tolist()
-    edits: dict[int, str] = {}
-
-    def put(first: int, last: int, rows: Iterable[list[str]]) -> None:
-        text = io.StringIO()
-        csv.writer(text, delimiter=sheet.separator, lineterminator=ending).writerows(rows)
-        edits.update(dict.fromkeys(range(first, last + 1), ""))
-        edits[first] = text.getvalue()
-
+        after[names[id_column]] = [as_typed.get(id_, id_) for id_ in after[names[id_column]]]
+    rows = (row.tolist() for row in after.to_numpy(object, na_value=""))
     if list(after.columns) != names:
         own = dict(zip(names, sheet.header, strict=True))
-        put(*sheet.header_lines, [[own.get(name, name) for name in after.columns]])
-    if len(rows) != len(records):
-        put(records[0][0], records[-1][1], rows)
+        yield *sheet.header_lines, [[own.get(name, name) for name in after.columns]]
+    if len(after) != len(records):
+        yield records[0][0], records[-1][1], rows
     else:
-        for (first, last, cells), row in zip(records, rows, strict=True):
-            if row != cells:
-                put(first, last, [row])
-    return edits
+        pairs = zip(records, rows, strict=True)
+        yield from ((first, last, [row]) for (first, last, cells), row in pairs if row != cells)
 
 
-def _ending(sheet: Sheet) -> str:
-    line = next(islice(sheet.lines(), sheet.header_lines[1] - 1, None))
-    return line[len(line.rstrip("\r\n")) :] or "\n"
-
-
-def _apply(sheet: Sheet, edits: dict[int, str]) -> bytes:
-    text = io.BytesIO()
-    for number, line in enumerate(sheet.lines(), 1):
-        text.write(edits.pop(number, line).encode())
-    return text.getvalue()
+def _apply(sheet: Sheet, edits: Iterable[Edit]) -> bytes:
+    """The sheet's text, with every line that is not edited just as it was."""
+    header = next(islice(sheet.lines(), sheet.header_lines[1] - 1, None))
+    ending = header[len(header.rstrip("\r\n")) :] or "\n"
+    text = io.TextIOWrapper(raw := io.BytesIO(), "utf-8", newline="", write_through=True)
+    writer = csv.writer(text, delimiter=sheet.separator, lineterminator=ending)
+    lines, done = sheet.lines(), 0
+    for first, last, rows in edits:
+        if first > done:  # each slice gives the new header again
+            text.writelines(islice(lines, first - 1 - done))
+            next(islice(lines, last - first, None))
+            writer.writerows(rows)
+            done = last
+    text.writelines(lines)
+    return raw.getvalue()

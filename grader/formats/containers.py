@@ -80,13 +80,18 @@ def _check_size(size: int, room: int) -> None:
 
 
 def _text(content: bytes, wrap: Callable[[bytes], bytes]) -> Unpacked:
-    text = decode(content).encode(errors="replace")
-    if text == content:
+    decoded = decode(content)
+    if decoded.isascii() and len(decoded) == len(content):  # spares a large file another copy
         return Unpacked(content, wrap)
+    text = decoded.encode(errors="replace")
 
     def pack(changed: bytes) -> bytes:
         original = text.decode()
-        codecs = (codec for codec in ("utf-8-sig", "cp1252") if content.decode(codec, "replace") == original)
+        codecs = (
+            codec
+            for codec in ("utf-8", "utf-8-sig", "cp1252")
+            if content.decode(codec, "replace") == original
+        )
         return wrap(changed.decode().encode(next(codecs, "utf-16"), "replace"))
 
     return Unpacked(text, pack)

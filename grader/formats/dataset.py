@@ -2,16 +2,17 @@
 
 import hashlib
 import json
+from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from grader.errors import TeamFault
-from grader.formats.sheets import LIMITS, Sheet, open_sheet
+from grader.formats.sheets import LIMITS, ONE_AT_A_TIME, Sheet, open_sheet
 from grader.formats.spellings import Spellings, normalise
 from grader.formats.tables import Floats, to_ids, to_numbers
 from grader.rubric import Data, Limits
@@ -48,7 +49,15 @@ class Labels:
     @classmethod
     def load(cls, path: Path) -> "Labels":
         with np.load(path) as saved:
-            return cls(np.array(json.loads(saved["ids"].tobytes()), object), saved["values"].astype(np.int64))
+            return _shared_labels(saved["ids"].tobytes(), saved["values"].tobytes())
+
+
+@lru_cache(maxsize=2)
+def _shared_labels(ids: bytes, values: bytes) -> Labels:
+    """Every team of a cohort has the same labels, so one copy serves, which nobody can change."""
+    labels = Labels(np.array(json.loads(ids), object), np.frombuffer(values, np.int8).astype(np.int64))
+    labels.ids.flags.writeable = labels.values.flags.writeable = False
+    return labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,27 +111,34 @@ def is_row_number(name: str) -> bool:
 
 
 def read_dataset(content: bytes, name: str, spec: Data, limits: Limits = LIMITS) -> Dataset:
-    sheet, id_column, label_column = open_data(content, name, spec, limits)
-    parts: dict[int, list[Floats]] = {
-        at: [] for at, cell in enumerate(sheet.header) if at != id_column and not is_row_number(cell)
+    with ONE_AT_A_TIME:
+        return _read(*open_data(content, name, spec, limits), spec.positive)
+
+
+def _read(sheet: Sheet, id_column: int, label_column: int, positive: str | int) -> Dataset:
+    name = sheet.name
+    parts = {
+        at: array("d") for at, cell in enumerate(sheet.header) if at != id_column and not is_row_number(cell)
     }
     ids: list[str] = []
-    lines: list[int] = []
+    lines = array("q")
     for batch_lines, columns in sheet.batches():
-        lines += batch_lines
+        lines.extend(batch_lines)
         ids += to_ids(columns[id_column])
         for at, column in parts.items():
-            column.append(to_values(columns[at], sheet.separator))
+            column.frombytes(to_values(columns[at], sheet.separator).tobytes())
     if not ids or label_column not in parts:
         raise TeamFault("data-differs", f"{name} has no rows.", "Use the course's data file.", name)
-    features = {at: np.concatenate(parts.pop(at)) for at in list(parts)}
+    features = {at: np.frombuffer(column, float) for at, column in parts.items()}
     classes = features.pop(label_column)
     _check_rows(sheet, ids, lines, classes)
-    labels = Labels(np.array(ids, object), is_positive(classes, spec.positive))
+    labels = Labels(np.array(ids, object), is_positive(classes, positive))
     return Dataset(sheet, labels.ids, labels, np.array(lines), label_column, features)
 
 
-def _check_rows(sheet: Sheet, ids: list[str], lines: list[int], classes: Floats) -> None:
+def _check_rows(sheet: Sheet, ids: list[str], lines: Sequence[int], classes: Floats) -> None:
+    if all(ids) and len(set(ids)) == len(ids) and not np.isnan(classes).any():
+        return
     fix = "Use the course's data file as it was given; do not edit it or save it from another program."
     seen: dict[str, int] = {}
     for id_, line, unlabelled in zip(ids, lines, np.isnan(classes).tolist(), strict=True):

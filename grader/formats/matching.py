@@ -55,13 +55,13 @@ def _match(columns: Columns, name: str, ids: list[str], labels: Labels) -> Integ
     if _labels_confirm(columns, name, rows, labels):
         return rows
     own = abs(signal(columns.probabilities, labels.values[rows]))
-    varies = len(np.unique(columns.probabilities[np.isfinite(columns.probabilities)])) > 1
     # Rows that are numbered anew after some were dropped are the first of the data, with no gap.
-    renumbered = len(np.unique(rows)) == rows.max() + 1 < len(labels)
+    renumbered = bool(rows.max() + 1 < len(labels) and np.bincount(rows).all())
     if ids[0].isdigit() and (cause := _better_reading(columns, ids, rows, labels, renumbered)):
         raise TeamFault("ids-shifted", f"The column {name} {cause}.", _FIX, table.locate(0))
     if own > _SOME or not ids[0].isdigit():
         return rows
+    varies = len(np.unique(columns.probabilities[np.isfinite(columns.probabilities)])) > 1
     blocks = np.count_nonzero(columns.splits[1:] != columns.splits[:-1]) + 1
     numbered = renumbered or (1 < blocks <= 4 and _counts_rows(ids))
     if not columns.named_ids or (numbered and varies and len(rows) >= _MANY):
@@ -88,7 +88,7 @@ def _better_reading(
     if abs(signal(columns.probabilities, labels.values[rows])) > 2 * SURE:
         return ""
     if beats(rows + 1) or beats(rows - 1):
-        return "is off by one: each probability predicts the label of the row beside it. Row numbers count from 0"
+        return "is off by one: each probability predicts the label of the row beside its own"
     places = np.array([int(id_) if id_.isdecimal() and len(id_) < 18 else 0 for id_ in ids])
     if beats(places) or beats(places - 1):
         return "holds row numbers: each probability predicts the label at that place, not that of that id"

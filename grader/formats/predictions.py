@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +12,9 @@ from numpy.typing import NDArray
 from grader.errors import GraderError, TeamFault
 from grader.files import MIB, Tree
 from grader.formats import matching, numbers
-from grader.formats.columns import Columns, read_columns
+from grader.formats.columns import read_columns
 from grader.formats.dataset import Ids, Integers, Labels
+from grader.formats.sheets import ONE_AT_A_TIME
 from grader.formats.tables import Floats
 from grader.rubric import Rubric
 
@@ -36,7 +38,9 @@ class Predictions:
     probabilities: Floats  # NaN where there is none
     labels: Integers
     rows: Integers  # where each id is in the data
-    columns: Columns
+    path: str
+    lines: Integers
+    typed: NDArray[Any]  # the probabilities as they were written
     notes: tuple[str, ...] = ()
     _scored: dict[str, Fold] = field(default_factory=dict, repr=False)
 
@@ -45,7 +49,7 @@ class Predictions:
         return list(dict.fromkeys(filter(None, self.splits.tolist())))
 
     def locate(self, row: int) -> str:
-        return self.columns.table.locate(row)
+        return f"{self.path}:{self.lines[row]}"
 
     def fold(self, name: str) -> Fold:
         """The rows of "validation", "test" or "all". TeamFault says why they cannot be scored."""
@@ -56,7 +60,7 @@ class Predictions:
             probabilities = np.clip(self.probabilities[rows], 0, 1)
             # The largest have the fewest decimals, where significant digits were kept.
             ranked = rows[np.argsort(-probabilities)]
-            typed = [self.columns.typed[row] for row in (*ranked[:50], *ranked[:: len(rows) // 200 + 1])]
+            typed = [self.typed[row] for row in (*ranked[:50], *ranked[:: len(rows) // 200 + 1])]
             self._scored[name] = Fold(self.ids[rows], self.labels[rows], probabilities, _rounding(typed))
         return self._scored[name]
 
@@ -65,7 +69,7 @@ class Predictions:
             return np.flatnonzero((self.splits != "train") | ~np.isnan(self.probabilities))
         rows = np.flatnonzero(self.splits == name)
         if not len(rows):
-            path, seen = self.columns.table.name, ", ".join(fold[:30] for fold in self.folds[:6])
+            path, seen = self.path, ", ".join(fold[:30] for fold in self.folds[:6])
             message = f"{path} has no {name} rows: " + (
                 f"its folds are {seen}." if seen else "no split column."
             )
@@ -75,12 +79,12 @@ class Predictions:
 
     def _check_once(self, rows: NDArray[np.intp]) -> None:
         if not len(rows):
-            path = self.columns.table.name
+            path = self.path
             raise TeamFault("probability-missing", f"{path} holds no probability.", _PROBA, path)
         repeated = rows[np.bincount(self.rows[rows])[self.rows[rows]] > 1]
         if len(repeated):
             first, again = repeated[self.rows[repeated] == self.rows[repeated[0]]][:2]
-            message = f"The id {self.ids[first]} of line {self.columns.table.line(first)} is there again."
+            message = f"The id {self.ids[first]} of line {self.lines[first]} is there again."
             fix = "Write one row for each id, from the chosen model only, and do not append to an old file."
             raise TeamFault("id-repeated", message, fix, self.locate(again))
 
@@ -103,9 +107,7 @@ class Predictions:
         ):
             if wrong.any():
                 row = rows[wrong][0]
-                message = (
-                    f"{wrong.sum():,} of {those} are {what}; the first is {self.columns.typed[row][:30]!r}."
-                )
+                message = f"{wrong.sum():,} of {those} are {what}; the first is {self.typed[row][:30]!r}."
                 raise TeamFault(cause, message, fix, self.locate(row))
         if np.isin(values, (0, 1)).all():
             message = f"All {those} are 0 or 1: they are class labels, not probabilities."
@@ -143,32 +145,34 @@ def parse_predictions(
     content: bytes, name: str, labels: Labels | None = None, rubric: Rubric | None = None
 ) -> Predictions:
     """Without `labels`, those in the file itself are believed, which is never right for a mark."""
-    columns = read_columns(content, name, rubric)
-    if labels is None:
-        labels = matching.own_labels(columns)
-        rows = np.arange(len(labels))
-    else:
-        rows = matching.match(columns, labels)
-    ids, values = labels.ids[rows], labels.values[rows]
-    return Predictions(ids, columns.splits, columns.probabilities, values, rows, columns, columns.notes)
+    with ONE_AT_A_TIME:
+        columns = read_columns(content, name, rubric)
+        if labels is None:
+            labels = matching.own_labels(columns)
+            rows = np.arange(len(labels))
+        else:
+            rows = matching.match(columns, labels)
+        return Predictions(
+            ids=labels.ids[rows],
+            splits=columns.splits,
+            probabilities=columns.probabilities,
+            labels=labels.values[rows],
+            rows=rows,
+            path=name,
+            lines=np.array(columns.table.lines),
+            typed=np.array(columns.typed, np.dtypes.StringDType()),
+            notes=columns.notes,
+        )
 
 
 def read_reference(rubric: Rubric, labels: Labels) -> Floats:
     """The reference solution's out-of-fold probability for each row of `labels`."""
-    return _reference(rubric, labels.ids)
-
-
-def reference_for(rubric: Rubric, labels: Labels, fold: Fold) -> Floats:
-    return _reference(rubric, fold.ids)
-
-
-def _reference(rubric: Rubric, ids: Ids) -> Floats:
     try:
         if rubric.reference is None:
             raise GraderError("The rubric names no reference predictions. Add `reference` to it.")
         status = rubric.reference.predictions.stat()
-        by_id = _parse_reference(rubric.reference.predictions, status.st_mtime_ns, status.st_size)
-        return np.array([by_id[id_] for id_ in ids.tolist()])
+        with ONE_AT_A_TIME:
+            return _parse_reference(rubric.reference.predictions, labels, status.st_mtime_ns, status.st_size)
     except (OSError, TeamFault, KeyError) as error:
         reason = f"they lack the id {error}" if isinstance(error, KeyError) else "their file cannot be read"
         raise GraderError(
@@ -176,8 +180,15 @@ def _reference(rubric: Rubric, ids: Ids) -> Floats:
         ) from None
 
 
+def reference_for(rubric: Rubric, labels: Labels, fold: Fold) -> Floats:
+    return read_reference(rubric, labels)[labels.rows(fold.ids.tolist())]
+
+
 @lru_cache(maxsize=2)
-def _parse_reference(path: Path, *version: int) -> dict[str, float]:
+def _parse_reference(path: Path, labels: Labels, *version: int) -> Floats:
     columns = read_columns(path.read_bytes(), path.name, None)
     pairs = zip(next(iter(columns.ids.values()), []), columns.probabilities.tolist(), strict=False)
-    return {id_: probability for id_, probability in pairs if 0 <= probability <= 1}
+    by_id = {id_: probability for id_, probability in pairs if 0 <= probability <= 1}
+    probabilities = np.array([by_id[id_] for id_ in labels.ids.tolist()])
+    probabilities.flags.writeable = False
+    return probabilities

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ MAX_COLUMNS = 5_000
 MAX_LINE = 2**20
 _SAMPLE = 40  # rows in which the header is looked for
 _NO_SEPARATOR = "\x1f"  # in a file of one column, a comma is part of the cell
+# Held while a large table is in memory. Parsing holds the interpreter's lock anyway, so it costs no time.
+ONE_AT_A_TIME = threading.RLock()
 
 Record = tuple[int, int, list[str]]  # first line, last line, cells
 
@@ -34,7 +37,7 @@ class Sheet:
     max_rows: int
 
     def lines(self) -> Iterator[str]:
-        return _lines(self.source.text, self.name)
+        return _lines(self.source.text)
 
     def records(self) -> Iterator[Record]:
         """The rows below the header, each as wide as it. Empty rows and repeats of it are left out."""
@@ -74,6 +77,7 @@ def open_sheet(
 ) -> Sheet:
     """`expected` are names that the header may hold; they tell it from a title above it."""
     source = unpack(content, name, max_mib * 2**20)
+    _check_line_length(source.text, name)
     stated = re.match(rb'"?sep=([,;\t|])"?[,;\t]*[\r\n]', source.text, re.IGNORECASE)
     known = source.separator or (stated and stated[1].decode())
     wanted = set(map(normalise, expected)) - {""}
@@ -81,7 +85,7 @@ def open_sheet(
     for separator in known or ",;\t|":
         sample: list[Record] = []
         with suppress(TeamFault):  # under the right separator, `records` will say it again
-            lines = islice(_lines(source.text, name), bool(stated), None)
+            lines = islice(_lines(source.text), bool(stated), None)
             for record in islice(_records(lines, separator, name, bool(stated)), _SAMPLE):
                 sample.append(record)
                 if len(record[2]) > MAX_COLUMNS:
@@ -89,7 +93,7 @@ def open_sheet(
         if sample:
             found.append((*_header(sample, wanted), separator))
     if not found:
-        next(_records(_lines(source.text, name), ",", name, 0), None)
+        next(_records(_lines(source.text), ",", name, 0), None)
         message = f"{name} is empty, or is not text."
         raise TeamFault("empty-table", message, "Save it as CSV, with a header and a row for each id.", name)
     _, (first, last, cells), separator = max(found, key=lambda candidate: candidate[0])
@@ -117,13 +121,15 @@ def _header(sample: list[Record], wanted: set[str]) -> tuple[tuple[int, ...], Re
     return (hits[at], width > 1, even, -sample[at][0], width), sample[at]
 
 
-def _lines(text: bytes, name: str) -> Iterator[str]:
-    stream = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
-    while line := stream.readline(MAX_LINE):
-        if len(line) == MAX_LINE:
-            message = f"{name} has a line of over {MAX_LINE:,} characters, which is the limit."
+def _lines(text: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
+
+
+def _check_line_length(text: bytes, name: str) -> None:
+    for start in range(0, len(text) - MAX_LINE, MAX_LINE):
+        if text.find(b"\n", start, start + MAX_LINE) < 0 and text.find(b"\r", start, start + MAX_LINE) < 0:
+            message = f"{name} has a line of over {MAX_LINE // 2**20} MiB, which is the limit."
             raise TeamFault("line-too-long", message, "Save it as CSV, one row a line.", name)
-        yield line
 
 
 def _records(lines: Iterable[str], separator: str, name: str, skipped: int) -> Iterator[Record]:

@@ -20,7 +20,7 @@ _TABLE = {
     "precision": "precision precision_score ppv",
     "recall": "recall recall_score catch_rate sensitivity tpr true_positive_rate detection_rate",
     "specificity": "specificity tnr true_negative_rate",
-    "fpr": "fpr false_positive_rate | false_alarm_rate",
+    "fpr": "fpr false_positive_rate",
     "f1": "f1 f1_score",
     "f2": "f2 f2_score",
     "tp": "tp true_positives true_positive n_tp caught n_caught defaults_caught",
@@ -29,15 +29,15 @@ _TABLE = {
     "tn": "tn true_negatives true_negative n_tn",
     "flagged": "flagged n_flagged num_flagged number_flagged flagged_count refused n_refused rejected "
     "n_rejected predicted_positives n_predicted_positive",
-    "cost": "total_cost cost_total total_cost_eur | cost cost_eur cost_at_threshold | cost_per_applicant "
+    "cost": "total_cost cost_total total_cost_eur | cost cost_eur | cost_per_applicant "
     "cost_per_application cost_per_row cost_per_client cost_per_customer mean_cost average_cost avg_cost",
-    "n": "n n_rows rows n_samples n_obs size",
-    "default_rate": "default_rate base_rate prevalence | positive_rate",
+    "n": "n n_rows rows n_samples n_obs",
+    "default_rate": "default_rate base_rate prevalence",
     "threshold": "threshold cutoff selected_threshold chosen_threshold decision_threshold threshold_used "
     "final_threshold operating_threshold classification_threshold seuil | best_threshold optimal_threshold "
-    "optimal_cutoff threshold_optimal | t_star threshold_star",
+    "optimal_cutoff threshold_optimal | t_star threshold_star thresholds t",
     "selected_model": "best_model selected_model chosen_model final_model best_model_name champion "
-    "selected_model_name | selected best model model_name",
+    "selected_model_name | selected selected_name best model model_name",
     # Columns of the predictions
     "id": "id client_id customer_id applicant_id application_id loan_id | row_id sample_id record_id",
     "row_number": "index idx row row_index row_number unnamed_0",
@@ -49,6 +49,12 @@ _TABLE = {
     "| calibrated_probability probability_calibrated prob_calibrated p_calibrated risk risk_score "
     "| prediction predicted pred y_pred y_hat",
     "label": "y_true true_label actual observed truth | label target y default outcome class",
+    # Columns of a table of calibration bins
+    "bin_size": "n count n_rows rows size n_obs n_samples frequency effectif",
+    "bin_predicted": "predicted mean_predicted predicted_mean avg_predicted mean_pred mean_probability "
+    "mean_prob mean_p prob_pred | probability pred p",
+    "bin_observed": "observed observed_rate mean_observed observed_mean observed_frequency default_rate "
+    "prob_true mean_y fraction_of_positives | actual rate",
     # Folds
     "train": "train training trn entrainement apprentissage",
     "validation": "validation val valid validate dev",

@@ -1,6 +1,7 @@
 """A CSV, TSV, xls or xlsx file as cells of text, and its cells as numbers or ids."""
 
 import re
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -27,7 +28,7 @@ class Table:
     name: str
     header: tuple[str, ...]
     columns: tuple[list[str], ...]  # without the spaces around each cell
-    lines: list[int]
+    lines: Sequence[int]
     separator: str
 
     def __len__(self) -> int:
@@ -58,9 +59,9 @@ def read_table(content: bytes, name: str, expected: Iterable[str] = (), max_rows
 def load(sheet: Sheet, positions: Iterable[int]) -> Table:
     """These columns of a sheet, less those with no name and no content."""
     columns: dict[int, list[str]] = {position: [] for position in positions}
-    lines: list[int] = []
+    lines = array("q")
     for batch_lines, batch in sheet.batches():
-        lines += batch_lines
+        lines.extend(batch_lines)
         for position, column in columns.items():
             column += map(str.strip, batch[position])
     kept = [position for position, column in columns.items() if sheet.header[position] or any(column)]

@@ -210,6 +210,10 @@ def test_a_team_that_reads_the_original_workbook_gets_one(judge, project):
     assert finding.status == "inconclusive"
 
 
+def test_a_name_for_the_data_is_no_path(judge):
+    assert judge({"config.yaml": "dataset: uci"}, DATA)[1].path == PATH
+
+
 def test_data_is_supplied_where_the_makefile_expects_it(judge):
     finding, record = judge({"Makefile": "reproduce: ./raw/credit.csv\n"}, DATA)
     assert (record.path, finding.cause) == ("raw/credit.csv", "hash-missing")

@@ -39,6 +39,10 @@ def values(metrics):
         {"model": "logistic", "logistic": BOTH, "baseline": {"test": OTHER}},
         {"logistic": BOTH, "constant": {"test": OTHER}},
         [{"split": "val", **VALIDATION}, {"split": "test", **TEST}],
+        {"best_model": "gb", "gb_val_auc": 0.733, "gb_val_fp": 90, "gb_test": TEST, "lr_test_auc": 0.5},
+        {"gb": {"validation": VALIDATION, "test": TEST | {"female": OTHER}}},
+        {"validation": VALIDATION, "test": {"auc": 0.721, "fp_at_threshold": 80, "fp_at_0.5": 3}},
+        BOTH | {"test_size": 0.2, "calibration": OTHER},
         BOTH | TEST,
         BOTH | {"auc": 0.73, "n": 30000},
         {"validation": VALIDATION, **TEST},
@@ -158,6 +162,7 @@ def test_two_spellings_that_agree_give_the_finer(read):
         ('{"auc": 0.72, "auc": 0.75}', "ambiguous-key"),
         ({"logistic": BOTH, "forest": {"test": OTHER}}, "ambiguous-model"),
         ({"logistic": BOTH, "forest": {"test": OTHER}, "best_model": "gb"}, "ambiguous-model"),
+        ({name: {"model": name, **BOTH} for name in ("lr", "gb")}, "ambiguous-model"),
         ("", "unreadable-json"),
         ("0.72", "unreadable-json"),
         ("{'auc': 0.72}", "unreadable-json"),
@@ -166,7 +171,7 @@ def test_two_spellings_that_agree_give_the_finer(read):
         ([{}] * 60_000, "unreadable-json"),
         (" " * 2**24, "file-too-large"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_refusals(read, content, cause):
     with refused(cause):
