@@ -20,12 +20,16 @@ def locked(case: Case) -> Finding:
 
 
 def python(case: Case) -> Finding:
-    """One Python version is fixed, in .python-version or a devcontainer, and the files that state it agree."""
+    """One Python version is fixed, as in .python-version or a devcontainer, and the files agree on it."""
     record = case.evidence.environment
     if record.python_problem:
-        return Finding.of(record.python_problem, notes=(*record.python_notes, f"Python {record.python} ran."))
+        return Finding.of(
+            record.python_problem, notes=(*record.python_notes, f"Python {record.python} was used.")
+        )
     return Finding(
-        status="pass", message=f"The version is fixed; Python {record.python} ran.", notes=record.python_notes
+        status="pass",
+        message=f"The version is fixed; Python {record.python} was used.",
+        notes=record.python_notes,
     )
 
 
@@ -36,7 +40,7 @@ def builds(case: Case) -> Finding:
         log = "build" if case.log("build") else None
         return Finding.of(record.build_problem, notes=record.build_notes, log=log)
     if record.pinning == "missing":
-        raise Blocked("environment.locked", "there is no lockfile to install")
+        raise Blocked("environment.locked", "no lockfile lists the packages to install")
     # The grader found a way round such a line, but anyone else's install stops at it.
     for problem in record.lock_problems:
         if problem.cause == "local-address":

@@ -1,11 +1,12 @@
 """Which of a project's lockfiles is used, and how the others differ from it."""
 
+import functools
 import re
 from dataclasses import dataclass, replace
 
 from grader.environments import readers
 from grader.environments.lock import Local, Lock, Need
-from grader.environments.readers import common, pyproject, requirements
+from grader.environments.readers import common, pyproject
 from grader.environments.target import Target
 from grader.errors import GraderError, Problem, TeamFault
 from grader.files import Tree
@@ -13,6 +14,10 @@ from grader.reproduction.trees import MAKEFILES
 
 _CONDA = re.compile(r"(environment|conda[\w.-]*|env)\.ya?ml|conda[\w-]*\.lock|pixi\.(lock|toml)", re.I)
 _INSTALLS_ITSELF = re.compile(r"""\binstall\b[^\n#;&]{0,80}\s["']?\./?(\[|["']|\s|$)""")
+_DEVELOPMENT = re.compile(
+    r"(?i)(?=.*requirement).*(?<![a-z])(dev|develop|development|tests?|testing)(?![a-z])"
+)
+_USUAL = re.compile(r"(?i)(?!.*requirement).*|requirements?([._-]lock)?\.(txt|in|lock)")
 _RELOCK = {"uv.lock": "uv lock", "poetry.lock": "poetry lock"}
 
 
@@ -23,23 +28,30 @@ class Choice:
 
 
 def choose(tree: Tree, target: Target) -> Choice:
-    """The file that locks best. One that cannot be read is a fault, unless another locks as well."""
+    """The file that locks best. One that cannot be read is a fault, unless another locks in its place."""
     locks, faults = _read_all(tree, target)
     if not any(lock.needs for lock in locks):
         _refuse_conda(tree)
-    # A pyproject.toml that only configures tools asks for nothing, and is no lock.
-    locks = [lock for lock in locks if lock.needs or lock.local or lock.path != pyproject.PATH]
-    best = min(locks, key=_weakness, default=None)
-    if faults and (best is None or not best.needs or best.pinning == "loose"):
-        raise next(iter(faults.values()))
-    if best is None:
-        setup = pyproject.is_package(tree) and tree.file("setup.py")
-        return Choice(Lock("setup.py", local=(Local(".", "setup.py"),)) if setup else None)
+    extra = [lock for lock in locks if _DEVELOPMENT.search(lock.path)]
+    main = [lock for lock in locks if lock not in extra and not _is_aside(lock, locks)]
+    best = min(main, key=_weakness, default=None)
+    for path, fault in faults.items():
+        optional = path == pyproject.PATH or not (_USUAL.fullmatch(path) or _DEVELOPMENT.search(path))
+        if best is None or not best.needs or (best.pinning == "loose" and not optional):
+            raise fault
+    if best is None and tree.file("setup.py") and pyproject.is_package(tree):
+        best = Lock("setup.py", local=(Local(".", "setup.py"),))
+    if not (best := best or min(extra, key=_weakness, default=None)):
+        return Choice(None)
     notes = [f"{path} was not used: {fault}" for path, fault in faults.items()]
-    for other in locks:
+    if best.path not in _RELOCK and best.path != "Pipfile.lock":  # those hold their own development groups
+        # requirements-dev.in and the like are the sources of a better file, and would only loosen it.
+        finest = [lock for lock in extra if _weakness(lock) == min(map(_weakness, extra))]
+        best = functools.reduce(_with_development, finest, best)
+    for other in main:
         if other.path == pyproject.PATH and best.path in _RELOCK:
             best = _against_declared(best, other, tree)
-        elif other is not best and (differences := _differences(best, other)):
+        elif other.path != best.path and (differences := _differences(best, other)):
             reason = "locks more fully" if _weakness(best) < _weakness(other) else "is preferred to it"
             notes.append(f"{other.path} was not used, as {best.path} {reason}. {differences[0][1]}")
     if all(each.path != "." for each in best.local) and _installs_itself(tree):
@@ -48,37 +60,43 @@ def choose(tree: Tree, target: Target) -> Choice:
 
 
 def _read_all(tree: Tree, target: Target) -> tuple[list[Lock], dict[str, TeamFault]]:
-    found = readers.lockfiles(tree)
-    locks, faults = {}, {}
-    for path, read in found.items():
+    locks, faults = [], {}
+    for path, read in readers.lockfiles(tree).items():
         try:
-            locks[path] = read(tree, path, target)
+            locks.append(read(tree, path, target))
         except TeamFault as fault:
             faults[path] = fault
-    lists = [path for path in locks if found[path] is requirements.read]
-    extra = sorted(filter(requirements.is_development, lists), key=lambda path: _weakness(locks[path]))
-    # requirements-dev.in and the like are the sources of a better file, and would only loosen it.
-    extra = [path for path in extra if _weakness(locks[path]) == _weakness(locks[extra[0]])]
-    if main := [path for path in lists if not requirements.is_development(path)]:
-        locks = {path: lock for path, lock in locks.items() if path in main or path not in lists}
-    for path in main if extra else ():
-        try:
-            locks[path] = requirements.read(tree, path, target, *extra)
-        except TeamFault as fault:
-            # Compiled apart, the two files may differ on a version. The main one then decides.
-            faults[f"The line of {extra[0]} that conflicts"] = fault
-            named = {need.name for need in locks[path].needs}
-            more = requirements.read(tree, extra[0], target).needs
-            more = tuple(replace(need, development=True) for need in more if need.name not in named)
-            locks[path] = replace(locks[path], needs=locks[path].needs + more)
-    return list(locks.values()), faults
+    # A pyproject.toml that only configures tools asks for nothing, and is no lock.
+    return [lock for lock in locks if lock.needs or lock.local or lock.path != pyproject.PATH], faults
 
 
-def _weakness(lock: Lock) -> tuple[bool, int, bool]:
-    own = [need for need in lock.needs if not need.development]
-    rank = ("hashed", "pinned", "loose").index(replace(lock, needs=tuple(own)).pinning)
-    # Documentation has requirements of its own, which are not the project's.
-    return not lock.needs or bool(re.search(r"(?i)(?<![a-z])docs?(?![a-z])", lock.path)), rank, not own
+def _main(lock: Lock) -> Lock:
+    return replace(lock, needs=tuple(need for need in lock.needs if not need.development))
+
+
+def _weakness(lock: Lock) -> tuple[bool, int]:
+    return not lock.needs, ("hashed", "pinned", "loose").index(_main(lock).pinning)
+
+
+def _is_aside(lock: Lock, locks: list[Lock]) -> bool:
+    """Whether a file such as requirements-docs.txt is about something else than the project's packages."""
+    if _USUAL.fullmatch(lock.path):
+        return False
+    usual = (_main(other).needs for other in locks if _USUAL.fullmatch(other.path))
+    asked = {need.name for need in min(filter(None, usual), key=len, default=())}
+    return 2 * len(asked & {need.name for need in lock.needs}) < len(asked)
+
+
+def _with_development(lock: Lock, extra: Lock) -> Lock:
+    """Compiled apart, the two files may differ on a version. The main one then decides."""
+    pinned = {need.name for need in lock.needs if need.version}
+    more = [replace(need, development=True) for need in extra.needs if need.name not in pinned]
+    return replace(
+        lock,
+        needs=common.merged([*lock.needs, *more]),
+        local=lock.local + extra.local,
+        indexes=tuple(dict.fromkeys(lock.indexes + extra.indexes)),
+    )
 
 
 def _differences(lock: Lock, other: Lock) -> list[tuple[Need, str]]:

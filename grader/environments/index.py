@@ -41,8 +41,8 @@ class Index:
     """This machine's indexes, and after them any of the team's that the rubric allows."""
 
     def __init__(self, more: Sequence[str], hosts: tuple[str, ...]) -> None:
-        self.hosts = hosts
-        self.sources = [*map(Source, uv.indexes()), *(Source(url, hosts) for url in more)]
+        self.urls = uv.indexes()
+        self._more, self._hosts = more, hosts
         self._pages: dict[str, list[File]] = {}
         self._session = requests.Session()
         retry = Retry(total=2, backoff_factor=0.3, status_forcelist=(429, 500, 502, 503, 504))
@@ -55,20 +55,23 @@ class Index:
     def files(self, name: str) -> list[File]:
         """Every file of every release of a package. Empty where there is no such package."""
         if name not in self._pages:
-            self._pages[name] = [file for source in self.sources for file in self._page(source, name)]
+            # As with uv, the first of the machine's indexes that has a package is the only one for it.
+            own = next(filter(None, (self._page(Source(url), name) for url in self.urls)), [])
+            more = [file for url in self._more for file in self._page(Source(url, self._hosts), name)]
+            self._pages[name] = own + more
         # An index that is wrongly set up has no package at all, and must not be taken at its word.
         if not self._pages[name] and (name == "pip" or not self.files("pip")):
-            raise GraderError(f"The package index {shown(self.sources[0].url)} does not even list pip.")
+            raise GraderError(f"The package index {shown(self.urls[-1])} does not even list pip.")
         return self._pages[name]
 
     def download(self, file: File, path: Path) -> str:
         """Save `file`, and give its SHA-256."""
         digest = hashlib.sha256()
-        with self._open(Source(file.url, self.hosts if file.foreign else None), _MAX_FILE) as (chunks, _):
-            with path.open("wb") as target:
-                for chunk in chunks:
-                    digest.update(chunk)
-                    target.write(chunk)
+        source = Source(file.url, self._hosts if file.foreign else None)
+        with self._open(source, _MAX_FILE) as (chunks, _), path.open("wb") as target:
+            for chunk in chunks:
+                digest.update(chunk)
+                target.write(chunk)
         return digest.hexdigest()
 
     def _page(self, source: Source, name: str) -> list[File]:
@@ -107,7 +110,8 @@ class Index:
                 timeout=_PATIENCE,
                 stream=True,
             ) as response:
-                if response.status_code in (404, 410):
+                # An index kept in an object store says 403 for a package that it lacks.
+                if response.status_code in ((404, 410) if source.hosts is None else (403, 404, 410)):
                     raise Absent
                 response.raise_for_status()
                 yield _bounded(response.iter_content(MIB), limit), response.url

@@ -18,7 +18,7 @@ from grader.environments import releases, uv
 from grader.environments.lock import Need
 from grader.environments.readers import common
 from grader.environments.releases import OtherSystem
-from grader.environments.sources import Builder, BuildFailed
+from grader.environments.sources import Builder, BuildFailed, why
 from grader.environments.store import Archive, Store
 from grader.environments.wheels import Wheel
 from grader.errors import GraderError, TeamFault
@@ -90,12 +90,11 @@ class Installation:
         except common.MISSHAPEN:
             raise BuildFailed("its build requirements cannot be read") from None
         key = json.dumps([sorted(map(_line, needs)), target.minor, target.triple, self.store.indexes])
-        file = cache.folder("resolved") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
+        file = cache.folder("wheels/resolved") / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.json"
         inner = Installation(self.store, self.scratch, self.log, self.limits, self.depth + 1)
         with suppress(OSError, ValueError, TypeError, AttributeError, TeamFault):
-            inner.add(
-                [common.pin(*item, "pyproject.toml", ()) for item in json.loads(file.read_bytes()).items()]
-            )
+            kept = json.loads(file.read_bytes())
+            inner.add([common.pin(name, version, "pyproject.toml", ()) for name, version in kept.items()])
             return list(inner.wheels.values())
         inner.wheels.clear()
         files.save(file, json.dumps({need.name: str(need.version) for need in inner.complete(needs)}))
@@ -105,7 +104,7 @@ class Installation:
         try:
             return self.builder.archive(archive.path)
         except (BuildFailed, TeamFault) as failure:
-            reason = failure.problem.message if isinstance(failure, TeamFault) else str(failure)
+            reason = why(failure)
         fitting = [file for file in releases.usable(archive.release, self.store.target) if file.is_wheel]
         if others := [file for file in archive.release if file.is_wheel and not fitting]:
             raise releases.why_no_wheel(need, others, self.store.target)
@@ -113,7 +112,7 @@ class Installation:
             raise releases.why_no_wheel(need, locked, self.store.target, partial=True)
         raise TeamFault(
             "source-build",
-            f"{need} comes as source code only, and did not build offline with no compiler: {reason.rstrip('.')}.",
+            f"{need} comes as source code only, and did not build with no network or compiler: {reason}.",
             "Use a release or a package that has wheels, such as psycopg2-binary for psycopg2.",
             need.location,
         )
@@ -124,8 +123,8 @@ class Installation:
         for name, wheel in self.wheels.items():
             _describe(name, wheel, known)
         pins = [*(f"{name}=={wheel.version}" for name, wheel in self.wheels.items()), *map(str, constraints)]
-        urls = [source.url for source in reversed(self.store.index.sources)]
-        return uv.resolve(map(_line, needs), pins, self.store.target, urls, known)
+        store = self.store
+        return uv.resolve(map(_line, needs), pins, store.target, store.index.urls, store.indexes, known)
 
     def _mend(self, needs: Sequence[Need], refusal: str) -> bool:
         """Build or skip a package that has no wheel, or raise the fault of one. Says whether it did."""

@@ -5,6 +5,7 @@ import json
 import os
 import time
 import zipfile
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,24 +56,16 @@ class Interpreter:
             raise GraderError(f"Python could not compile packages ({outcome.ending}): {said[-300:]}")
 
 
-def obtain(minor: str, patches: list[int], sandbox: Sandbox) -> Interpreter:
-    """Python `minor`: the newest of `patches`, or else the nearest release to them. With none, any."""
-    platform = sandbox.platform
-    spec = f"python {minor}.*"
-    if patches and (patches[-1] < 39 or _version(_prefix(spec, minor, sandbox)).micro < patches[0]):
-        known = [
-            each.micro
-            for each in _releases(platform, f"{minor}.{patches[0]}")
-            if each.minor == Version(minor).minor
-        ]
-        nearest = min(known, key=lambda micro: (min(abs(micro - patch) for patch in patches), -micro))
-        spec = f"python =={minor}.{nearest}"
-    folder = _prefix(spec, minor, sandbox)
-    return Interpreter(folder, Target(_version(folder), platform), sandbox)
+def obtain(minor: str, patches: Sequence[int], sandbox: Sandbox) -> Interpreter:
+    """Python `minor`: the newest of `patches`, or else the nearest release to them. With none, the newest."""
+    known = _releases(sandbox.platform, minor, patches)
+    nearest = min(known, key=lambda micro: (min((abs(micro - each) for each in patches), default=0), -micro))
+    target = Target(Version(f"{minor}.{nearest}"), sandbox.platform)
+    return Interpreter(_prefix(target, sandbox), target, sandbox)
 
 
-def _prefix(spec: str, minor: str, sandbox: Sandbox) -> Path:
-    platform = sandbox.platform
+def _prefix(target: Target, sandbox: Sandbox) -> Path:
+    platform, minor = target.platform, target.minor
     modules = {f"_grader/{file.name}": file.read_bytes() for file in sorted(_INSIDE.glob("*.py"))}
     modules["sitecustomize.py"] = b"import _grader.startup\n\n_grader.startup.start()\n"
 
@@ -85,26 +78,25 @@ def _prefix(spec: str, minor: str, sandbox: Sandbox) -> Path:
         (library / "site-packages").mkdir()
         with zipfile.ZipFile(max(library.glob("ensurepip/_bundled/pip-*.whl"))) as pip:
             pip.extractall(library / "_grader" / "pip")
-        Interpreter(folder, Target(Version(minor), platform), sandbox).compile(library)
+        for unused in ("lib/terminfo", "share/terminfo", "share/man", "man"):  # checked for every team
+            files.remove(folder / unused)
+        Interpreter(folder, target, sandbox).compile(library)
 
-    specs = [spec, f"python_abi {minor}.* *_cp{minor.replace('.', '')}", *_OPENMP[platform.system]]
+    with_lock = f"python_abi {minor}.* *_cp{minor.replace('.', '')}"  # not the free-threaded build
+    specs = [f"python =={target.python}", with_lock, *_OPENMP[platform.system]]
     variant = hashlib.sha256(b"".join(modules.values())).hexdigest()
     return conda.prefix(specs, platform, lambda folder: sandbox.path(MOUNT, folder), finish, variant)
 
 
-def _version(folder: Path) -> Version:
-    return Version(next(folder.glob("conda-meta/python-3*.json")).name.split("-")[1])
-
-
-def _releases(platform: Platform, sought: str) -> list[Version]:
-    """The final releases on conda-forge. It is asked again only for one that it lacked, and once a day."""
-    file = cache.folder("resolved") / f"python-{platform.system}-{platform.architecture}.json"
-    known = None
+def _releases(platform: Platform, minor: str, sought: Sequence[int]) -> list[int]:
+    """The patch releases on conda-forge. It is asked again only for a newer one, and at most daily."""
+    file = cache.folder("pythons") / f"python-{minor}-{platform.system}-{platform.architecture}.json"
     with suppress(OSError, ValueError, TypeError):
-        kept = [Version(text) for text in json.loads(file.read_bytes())]
-        known = kept if Version(sought) in kept or time.time() - file.stat().st_mtime < _DAY else None
-    if not known:
-        texts = [text for text in conda.versions("python", platform) if text.replace(".", "").isdigit()]
-        files.save(file, json.dumps(texts))
-        known = [Version(text) for text in texts]
-    return [release for release in known if release.major == 3]
+        kept = [int(micro) for micro in json.loads(file.read_bytes())]
+        if min(sought, default=0) <= max(kept) or time.time() - file.stat().st_mtime < _DAY:
+            return kept
+    parts = (text.rpartition(".") for text in conda.versions("python", platform))
+    if not (known := [int(micro) for start, _, micro in parts if start == minor and micro.isdigit()]):
+        raise GraderError(f"conda-forge has no Python {minor} for {platform.system} {platform.architecture}.")
+    files.save(file, json.dumps(known))
+    return known

@@ -48,9 +48,9 @@ class Environment:
     def prepare(self, project: Path, seen_at: str) -> None:
         """Give a run's tree a thin, writable .venv, in place of any that was committed."""
         files.remove(project / ".venv")
-        self._venv(project / ".venv", f"{seen_at}/.venv")
+        self.venv(project / ".venv", f"{seen_at}/.venv")
 
-    def _venv(self, folder: Path, seen_at: str) -> None:
+    def venv(self, folder: Path, seen_at: str) -> None:
         python, version = self.interpreter.program, str(self.interpreter.target.python)
         venvs.make(str(folder), seen_at, python, version, self.seen_at, str(self.folder / "bin"))
 
@@ -60,7 +60,7 @@ def assemble(folder: Path, interpreter: Interpreter, packages: Iterable[wheels.W
     environment = Environment(folder, interpreter)
     names = (*shims.TOOLS, f"pip{interpreter.target.minor}")
     wheels.scripts(folder, [(name, "_grader.shims:main") for name in names])
-    environment._venv(folder, environment.seen_at)
+    environment.venv(folder, environment.seen_at)
     for wheel in sorted(packages, key=lambda wheel: wheel.name):
         wheel.link(folder)
     return environment

@@ -1,34 +1,38 @@
 """How fully a lock fixes its packages, in words for its team."""
 
+import ast
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from grader.environments.choice import Choice
 from grader.environments.closure import Gap
-from grader.errors import Problem
+from grader.errors import Problem, TeamFault
 from grader.evidence import EnvironmentRecord
+from grader.files import MIB, Tree
 
 _FIX = (
     "List what you import in requirements.in, run `uv pip compile requirements.in --universal "
     "--generate-hashes -o requirements.txt`, and commit both. Or use `uv lock`, and commit uv.lock."
 )
 _LISTED = 6
+_MAX_MODULES = 500
 
 
 def unreadable(problem: Problem) -> EnvironmentRecord:
     path = (problem.location or "").partition(":")[0]
-    return EnvironmentRecord(lockfile=path, pinning="loose", lock_problems=(problem,), build_problem=problem)
+    return EnvironmentRecord(lockfile=path, pinning="loose", lock_problems=(problem,))
 
 
-def judged(choice: Choice, gaps: Sequence[Gap]) -> EnvironmentRecord:
+def judged(choice: Choice, gaps: Sequence[Gap], project: Tree) -> EnvironmentRecord:
     """The lock's part of the record. `gaps` is what its packages were seen to require beyond it."""
     lock = choice.lock
-    if lock is None or not (lock.needs or lock.local or lock.path.endswith((".lock", ".toml"))):
-        seen = f"{lock.path} lists no package" if lock else "The project has no lockfile"
-        message = f"{seen}, so it ran with Python's standard library alone."
-        problem = Problem("no-lockfile", message, _FIX, lock.path if lock else "requirements.txt")
-        return EnvironmentRecord(
-            lockfile=lock and lock.path, lock_problems=(problem,), lock_notes=choice.notes
-        )
+    if lock is None:
+        message = "The project has no lockfile, so it ran with Python's standard library alone."
+        return EnvironmentRecord(lock_problems=(Problem("no-lockfile", message, _FIX, "requirements.txt"),))
+    if not lock.needs and not gaps and (imported := _first_package_imported(project)):
+        problem = Problem("empty-lock", f"{lock.path} lists no package, but {imported}.", _FIX, lock.path)
+        return EnvironmentRecord(lockfile=lock.path, lock_problems=(problem,), lock_notes=choice.notes)
     problems = list(lock.problems)
     loose = [need for need in lock.needs if not need.version]
     if loose:
@@ -50,6 +54,22 @@ def judged(choice: Choice, gaps: Sequence[Gap]) -> EnvironmentRecord:
     return EnvironmentRecord(
         lockfile=lock.path, pinning=pinning, lock_problems=tuple(problems), lock_notes=choice.notes
     )
+
+
+def _first_package_imported(project: Tree) -> str | None:
+    """An empty lock is whole for a project that needs only the standard library."""
+    modules = [path for path in project.paths if path.endswith(".py") and not path.startswith(".")]
+    known = {part.removesuffix(".py") for path in modules for part in path.split("/")}
+    known |= {*sys.stdlib_module_names, "setuptools"}
+    for path in modules[:_MAX_MODULES]:
+        with suppress(TeamFault, SyntaxError, ValueError, RecursionError, MemoryError):
+            for node in ast.parse(project.read(path, MIB)).body:
+                names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+                if isinstance(node, ast.ImportFrom) and node.module and not node.level:
+                    names = [node.module]
+                if foreign := sorted({name.partition(".")[0] for name in names} - known):
+                    return f"{path}:{node.lineno} imports {foreign[0]}"
+    return None
 
 
 def _some(names: list[str]) -> str:

@@ -13,6 +13,7 @@ from packaging.version import InvalidVersion, Version
 
 from grader.environments.lock import Need
 from grader.environments.target import Target
+from grader.environments.version import PATCHES, SUPPORTED
 from grader.errors import GraderError, TeamFault
 
 RELOCK = "Generate the lock again, with the Python version that the project fixes, and commit it."
@@ -21,6 +22,12 @@ _SYSTEMS = {"linux": "linux", "macos": "macosx", "windows": "win"}
 
 class OtherSystem(Exception):
     """The release exists only for another operating system."""
+
+
+class NoWheel(TeamFault):
+    """The release is not made for this Python."""
+
+    pythons: tuple[str, ...] = ()  # those that it is made for
 
 
 @dataclass(frozen=True)
@@ -93,7 +100,7 @@ def choose(need: Need, release: list[File], target: Target) -> File:
     if need.hashes - {file.sha256 for file in release}:
         raise TeamFault(
             "hash-mismatch",
-            f"{fitting[0].name} has the SHA-256 {fitting[0].sha256}, which the lock does not list for {need}.",
+            f"{fitting[0].name} has the SHA-256 {fitting[0].sha256}, which is not locked for {need}.",
             f"Do not edit a version or a hash by hand. {RELOCK}",
             need.location,
         )
@@ -118,19 +125,26 @@ def why_no_wheel(need: Need, files: list[File], target: Target, partial: bool = 
     # Built for this Python on this system, but for another processor or a newer C library.
     if any(tag.abi in pythons and _SYSTEMS[system] in tag.platform and tag not in ours for tag in tags):
         return _not_here(need, platforms, target, partial)
-    minors = sorted({int(found[1]) for tag in ours if (found := re.fullmatch(r"cp3(\d+)", tag.interpreter))})
-    asked = next((file.requires_python for file in files if not target.suits(file.requires_python)), None)
-    seen = f"It needs Python {asked}." if asked else ""
-    if minors:
-        seen = f"There are wheels for Python {', '.join(f'3.{minor}' for minor in minors)}."
-    message = f"{need} has no wheel for Python {target.minor}{' in the lock' if partial else ''}. {seen}"
-    fix = f"Fix a Python version that this release supports, or pin a release made for yours. {RELOCK}"
-    return TeamFault("no-wheel", message.strip(), fix, need.location)
+    others = (Target(Version(f"{minor}.{PATCHES}"), target.platform) for minor in SUPPORTED)
+    only_source = not tags
+    served = tuple(
+        other.minor for other in others if any(file.is_wheel or only_source for file in usable(files, other))
+    )
+    seen = f"It installs on {', '.join(served)}" if served else f"It suits no Python from {SUPPORTED[0]} on"
+    fault = NoWheel(
+        "no-wheel",
+        f"{need} has no wheel for Python {target.minor}{' in the lock' if partial else ''}. {seen}.",
+        f"Fix a Python version that this release supports, or pin a release made for yours. {RELOCK}",
+        need.location,
+    )
+    fault.pythons = served
+    return fault
 
 
 def _not_here(need: Need, platforms: set[str], target: Target, partial: bool) -> GraderError:
+    verb = "is locked" if partial else "has wheels"
     return GraderError(
-        f"{need} ({need.location}) {'is locked' if partial else 'has wheels'} only for other machines than this "
-        f"{target.platform.system} {target.platform.architecture} one: {', '.join(sorted(platforms)[:6])}. "
-        "Grade this team on such a machine, or ask it for a lock that covers this one."
+        f"{need} ({need.location}) {verb} only for {', '.join(sorted(platforms)[:6])}, and this machine is "
+        f"{target.platform.system} {target.platform.architecture}. Grade the team on such a machine, "
+        "or ask it for a lock that covers this one."
     )

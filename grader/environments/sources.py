@@ -12,18 +12,24 @@ from grader.environments.inside.startup import PACKAGES
 from grader.environments.interpreter import Interpreter
 from grader.environments.readers import pyproject
 from grader.environments.wheels import Wheel
-from grader.errors import TeamFault
+from grader.errors import GraderError, TeamFault
 from grader.files import MIB, Tree
 from grader.rubric import Limits
 from grader.sandboxes.base import TREE, Job
 
 # No sandbox has a compiler. Under `none` the host's is kept out too, so that the mark is the same.
 _VARIABLES = {"CC": "false", "CXX": "false", "FC": "false", "SOURCE_DATE_EPOCH": "1600000000"}
+_NEARLY_FULL = 64 * MIB
 _LEGACY = "setuptools.build_meta:__legacy__"
 
 
 class BuildFailed(Exception):
     """The message is the last thing that the build said."""
+
+
+def why(failure: BuildFailed | TeamFault) -> str:
+    """A build fails by itself, or because its tools cannot be installed."""
+    return (failure.problem.message if isinstance(failure, TeamFault) else str(failure)).rstrip(".")
 
 
 @dataclass
@@ -97,6 +103,8 @@ class Builder:
         said = log.read_text("utf-8", "replace").replace(str(self.scratch), "…")
         with self.log.open("a", encoding="utf-8") as whole:
             whole.write(said)
+        if outcome.exit_code and shutil.disk_usage(tree).free < _NEARLY_FULL:
+            raise GraderError("The disk that holds the cache is full. Free some space, and run again.")
         if outcome.ending != "exited":
             raise BuildFailed(f"its build went over the limit on {outcome.ending}")
         if outcome.exit_code:

@@ -34,18 +34,29 @@ def indexes() -> list[str]:
 
 
 def resolve(
-    requirements: Iterable[str], constraints: Iterable[str], target: Target, urls: Sequence[str], built: Path
+    requirements: Iterable[str],
+    constraints: Iterable[str],
+    target: Target,
+    urls: Sequence[str],
+    more: Sequence[str],
+    built: Path,
 ) -> dict[str, str]:
-    """A version for each package needed, among the wheels on the indexes `urls` and in the folder `built`."""
+    """A version for each package needed, among the wheels in the folder `built` and on the indexes.
+
+    `urls` are the machine's indexes, and `more` the team's.
+    """
     with cache.scratch() as scratch:
         (scratch / "pins.txt").write_text("\n".join(constraints), encoding="utf-8")
         options = [
             *("--no-config", "--no-annotate", "--constraints", str(scratch / "pins.txt")),
             *("--python-version", str(target.python), "--python-platform", target.triple),
-            *("--find-links", str(built), "--index-strategy", "unsafe-best-match"),
+            *("--find-links", str(built), "--index-strategy", "unsafe-best-match" if more else "first-index"),
         ]
         # Given in variables, since an address may hold a password and arguments are public.
-        variables = _unconfigured() | {"UV_DEFAULT_INDEX": urls[-1], "UV_INDEX": " ".join(urls[:-1])}
+        variables = _unconfigured() | {
+            "UV_DEFAULT_INDEX": urls[-1],
+            "UV_INDEX": " ".join([*urls[:-1], *more]),
+        }
         if target.platform.system == "macos":
             variables["MACOSX_DEPLOYMENT_TARGET"] = ".".join(target.platforms[0].split("_")[1:3])
         done = _compile("\n".join(requirements), options, variables)

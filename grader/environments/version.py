@@ -1,9 +1,10 @@
 """The Python version that a project fixes, from every file that states one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -14,6 +15,7 @@ from grader.errors import Problem, TeamFault
 from grader.files import Tree
 
 SUPPORTED = ("3.10", "3.11", "3.12", "3.13", "3.14")
+PATCHES = 40  # more than any Python has had
 _KNOWN = tuple(f"3.{minor}" for minor in range(16))
 _EXACT = r"(?P<exact>3\.\d{1,2}(?:\.\d{1,2})?)(?!\d)"
 _RANGE = r"""["'](?P<range>[^"'\n]{1,80})["']"""
@@ -50,12 +52,9 @@ class Statement:
     text: str
     versions: SpecifierSet
 
-    def patches(self, minor: str) -> list[int]:
-        return [patch for patch in range(40) if self.versions.contains(f"{minor}.{patch}")]
-
     @property
     def minors(self) -> list[str]:
-        return [minor for minor in _KNOWN if self.patches(minor)]
+        return [minor for minor in _KNOWN if _patches(self.versions, minor)]
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,8 @@ class Wanted:
 
     def patches(self, minor: str) -> list[int]:
         """Empty where any patch release will do."""
-        return _common(self.statements, minor) if len(_common(self.statements, minor)) < 40 else []
+        patches = _common(self.statements, minor)
+        return patches if len(patches) < PATCHES else []
 
 
 def wanted(tree: Tree, default: str, repository: Tree | None = None) -> Wanted:
@@ -86,6 +86,8 @@ def wanted(tree: Tree, default: str, repository: Tree | None = None) -> Wanted:
     minors = [minor for minor in _KNOWN if _common(held, minor)]
     if len(minors) > 1 and not problem:
         seen = f"{held[0].location} allows several ({held[0].text})" if held else "no file states one"
+        if tree.file(".python-version") and not any(each.location.startswith(".python-") for each in found):
+            seen = ".python-version does not begin with a version such as 3.12"
         problem = Problem(
             "python-not-fixed",
             f"One Python version should be fixed, but {seen}.",
@@ -101,8 +103,13 @@ def wanted(tree: Tree, default: str, repository: Tree | None = None) -> Wanted:
     return Wanted((nearest,), (), problem, (*notes, note), minors[-1])
 
 
-def _common(statements: "list[Statement] | tuple[Statement, ...]", minor: str) -> list[int]:
-    return sorted(set(range(40)).intersection(*(statement.patches(minor) for statement in statements)))
+@lru_cache(maxsize=1024)
+def _patches(versions: SpecifierSet, minor: str) -> frozenset[int]:
+    return frozenset(patch for patch in range(PATCHES) if versions.contains(f"{minor}.{patch}"))
+
+
+def _common(statements: Iterable[Statement], minor: str) -> list[int]:
+    return sorted(set(range(PATCHES)).intersection(*(_patches(each.versions, minor) for each in statements)))
 
 
 def _disagreement(statement: Statement, held: list[Statement]) -> Problem:
@@ -119,7 +126,8 @@ def _disagreement(statement: Statement, held: list[Statement]) -> Problem:
 
 
 def _statements(tree: Tree, prefix: str = "") -> Iterator[Statement]:
-    sources = [(path, forms) for kind, forms in _SOURCES.items() for path in tree.paths if _is(kind, path)]
+    paths = [path for path in tree.paths if "/" not in path or path.startswith((".devcontainer/", "docker/"))]
+    sources = [(path, forms) for kind, forms in _SOURCES.items() for path in paths if _is(kind, path)]
     sources += [(path, _HEADERS) for path in readers.lockfiles(tree) if "requirements" in path.lower()]
     for path, forms in sources[: 2 * readers.MAX_LOCKFILES]:
         with suppress(TeamFault):

@@ -1,5 +1,6 @@
 """Stand-ins for the tools that make environments. The lock is installed, so their installs succeed."""
 
+import itertools
 import os
 import shutil
 import subprocess
@@ -64,7 +65,7 @@ def _split(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
 
 
 def _installed(words: list[str]) -> int:
-    for option, file in zip(words, words[1:], strict=False):  # noqa: RUF007
+    for option, file in itertools.pairwise(words):
         if option in ("-r", "--requirement") and file != "-" and not os.path.exists(file):
             print(f"ERROR: [Errno 2] No such file or directory: {file!r}", file=sys.stderr)
             return 1
@@ -104,6 +105,6 @@ def _run(command: list[str]) -> int:
     if not (program := shutil.which(command[0])):
         print(f"{command[0]}: command not found", file=sys.stderr)
         return 127
-    if os.name == "nt":  # there, exec returns to the caller at once
-        return subprocess.call([program, *command[1:]])
-    os.execv(program, [program, *command[1:]])
+    if os.name != "nt":  # there, exec returns to the caller at once
+        os.execv(program, [program, *command[1:]])
+    return subprocess.call([program, *command[1:]])

@@ -115,9 +115,13 @@ def inside(path: str, location: str, start: str = ".") -> str:
     """`path`, as written in a file of the folder `start`, from the project's folder."""
     joined = posixpath.normpath(posixpath.join(start, path.replace("\\", "/")))
     if joined != "." and not is_inside(joined):
-        fix = "Move what it names into the project, and give a relative path."
-        raise TeamFault("path-outside", f"{path[:200]} is not inside the project.", fix, location)
+        raise outside(path, location)
     return joined
+
+
+def outside(path: str, location: str) -> TeamFault:
+    fix = "Move what it names into the project, and give a relative path."
+    return TeamFault("path-outside", f"{path[:200]} is not inside the project.", fix, location)
 
 
 def local(path: str, location: str, extras: Iterable[str] = ()) -> Local:

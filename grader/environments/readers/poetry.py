@@ -10,7 +10,8 @@ from grader.files import Tree
 
 def read(tree: Tree, path: str, target: Target) -> Lock:
     needs: dict[str, Need] = {}
-    local, indexes = [], {}
+    local = []
+    indexes: dict[str, str] = {}
     with common.reading(path, "Do not edit it: delete it, run `poetry lock`, and commit the new file."):
         document, lines = common.toml(tree, path)
         old_files = document["metadata"].get("files", {})

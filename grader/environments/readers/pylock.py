@@ -9,7 +9,8 @@ from grader.files import Tree
 
 
 def read(tree: Tree, path: str, target: Target) -> Lock:
-    needs, local, indexes = [], [], {}
+    needs, local = [], []
+    indexes: dict[str, str] = {}
     with common.reading(path, "Do not edit it: generate it again, and commit the new file."):
         document, lines = common.toml(tree, path)
         if not document["lock-version"].startswith("1."):

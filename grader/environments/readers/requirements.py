@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -23,20 +23,14 @@ _OWN_MACHINE = re.compile(r"(?i)file:|/|~|[a-z]:[\\/]")
 _FIX = "Write one package a line, as `name==version`; better, generate the file with `uv pip compile`."
 
 
-def is_development(path: str) -> bool:
-    return bool(re.search(r"(?i)(?<![a-z])(dev|develop|development|tests?|testing)(?![a-z])", path))
-
-
-def read(tree: Tree, path: str, target: Target, *more: str) -> Lock:
-    """The file `path`, and the development files `more` with it."""
+def read(tree: Tree, path: str, target: Target) -> Lock:
     reader = _Reader(tree, target, pyproject.own_name(tree))
-    for each in (path, *more):
-        reader.include(each, each, constraint=False, development=each != path)
+    reader.include(path, path, constraint=False)
     asked = {need.name for need in reader.needs}
     constraints = [need for need in reader.constraints if need.name in asked]
     return Lock(
         path,
-        common.merged([*reader.needs, *(replace(need, development=True) for need in constraints)]),
+        common.merged([*reader.needs, *constraints]),
         tuple(reader.local),
         tuple(reader.indexes),
         tuple(reader.problems),
@@ -57,7 +51,7 @@ class _Reader:
     indexes: list[tuple[str, str]] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
-    def include(self, path: str, location: str, constraint: bool, development: bool) -> None:
+    def include(self, path: str, location: str, constraint: bool) -> None:
         if (path, constraint) in self.seen:
             return
         self.seen.add((path, constraint))
@@ -70,16 +64,14 @@ class _Reader:
         for number, line in _lines(self.tree.text(path)):
             where = f"{path}:{number}"
             try:
-                need = self._line(line, path, where, constraint, development)
+                need = self._line(line, path, where)
             except common.MISSHAPEN:
                 message = f"`{common.shown(line[:80])}` is not a requirement that pip can read."
                 raise TeamFault("unreadable-lock", message, _FIX, where) from None
             if need:
-                (self.constraints if constraint else self.needs).append(
-                    replace(need, development=development)
-                )
+                (self.constraints if constraint else self.needs).append(need)
 
-    def _line(self, line: str, path: str, where: str, constraint: bool, development: bool) -> Need | None:
+    def _line(self, line: str, path: str, where: str) -> Need | None:
         if len(line) > MAX_LINE:
             raise ValueError(line)
         if not (option := _OPTION.fullmatch(line)):
@@ -91,7 +83,7 @@ class _Reader:
             if "://" in value:
                 raise common.refused(value, where)
             included = common.inside(value, where, posixpath.dirname(path))
-            self.include(included, where, name in ("-c", "--constraint"), development)
+            self.include(included, where, name in ("-c", "--constraint"))
         elif name in _INDEXES:
             self.indexes.append((value, where))
         elif name not in _HARMLESS and not name.endswith("-binary"):
@@ -138,7 +130,7 @@ class _Reader:
             self.problems.append(Problem("local-address", message, fix, where))
             return Need(name, SpecifierSet(), where)
         else:
-            common.inside(f"/{address.lstrip('/')}", where)
+            raise common.outside(address, where)
         return None
 
 

@@ -1,5 +1,6 @@
 """uv.lock: a graph for every system, walked from the project with all of its groups and extras."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 from typing import Any
@@ -13,7 +14,8 @@ Table = dict[str, Any]
 
 
 def read(tree: Tree, path: str, target: Target) -> Lock:
-    needs, local, indexes = [], [], {}
+    needs, local = [], []
+    indexes: dict[str, str] = {}
     with common.reading(path, "Do not edit it: delete it, run `uv lock`, and commit the new file."):
         document, lines = common.toml(tree, path)
         if document["version"] != 1:
@@ -59,7 +61,7 @@ def _reached(document: Table, target: Target, everything: bool) -> list[Table]:
     walked: set[tuple[int, str | None]] = set()
     while pending:
         edge = pending.pop()
-        if not target.wants(edge.get("marker"), chosen):
+        if not target.wants(_decided(edge.get("marker", ""), chosen)):
             continue
         same = (each for each in packages[edge["name"]] if _is_meant(each, edge))
         if (found := next(same, None)) is None:
@@ -71,6 +73,15 @@ def _reached(document: Table, target: Target, everything: bool) -> list[Table]:
                 optional = found.get("optional-dependencies", {})
                 pending += optional.get(extra, []) if extra else found.get("dependencies", [])
     return sorted(reached.values(), key=lambda package: package["name"])
+
+
+def _decided(marker: str, chosen: frozenset[str]) -> str:
+    """Several extras can be on at once, which an ordinary marker cannot express: settle those terms."""
+    return re.sub(
+        r"extra (==|!=) '([^']*)'",
+        lambda term: f"os_name {'!=' if (term[2] in chosen) == (term[1] == '==') else '=='} ''",
+        marker,
+    )
 
 
 def _is_meant(package: Table, edge: Table) -> bool:
