@@ -14,7 +14,7 @@ from grader.errors import TeamFault
 from grader.files import MIB
 from grader.formats import numbers
 from grader.formats.numbers import Reported
-from grader.formats.spellings import NAMES, Spellings, normalise
+from grader.formats.spellings import Spellings
 from grader.result import Finding
 from grader.rubric import InTree
 from grader.scoring import calibration
@@ -22,13 +22,7 @@ from grader.scoring.ranking import Ranking
 from grader.scoring.rounding import SINGLE_PRECISION, corners
 
 _MAX_ROWS = 1000
-# What a column may be called in these tables alone, beside the table of spellings.
-_ALSO = {
-    "n": ("count", "n_bin", "frequency", "total", "effectif"),
-    "predicted": ("predicted", "mean_predicted", "predicted_mean", "mean_probability", "mean_p", "prob_pred"),
-    "observed": ("observed", "observed_rate", "mean_observed", "observed_mean", "default_rate", "prob_true"),
-    "threshold": ("t",),
-}
+_SPELT_AS = {"n": "bin_size", "predicted": "bin_predicted", "observed": "bin_observed"}
 _HEADINGS = {"tp": "caught", "fp": "false_alarms"}
 
 
@@ -136,14 +130,11 @@ def _read(case: Case, path: str, names: Sequence[str]) -> list[_Row]:
     from grader.formats.tables import read_table
 
     spellings = Spellings(case.rubric.spellings)
-    known = {
-        name: {*map(normalise, _ALSO.get(name, ())), *(spellings.of(name) if name in NAMES else ())}
-        for name in names
-    }
-    table = read_table(case.reports(path).read(path, MIB), path, set().union(*known.values()), _MAX_ROWS)
+    known = {spelling for name in names for spelling in spellings.of(_SPELT_AS.get(name, name))}
+    table = read_table(case.reports(path).read(path, MIB), path, known, _MAX_ROWS)
     columns = {}
     for name in names:
-        found = [at for at, cell in enumerate(table.header) if normalise(cell) in known[name]]
+        found = spellings.columns(_SPELT_AS.get(name, name), table.header)
         if len(found) != 1:
             message = (
                 f"{path} has {len(found) or 'no'} columns for `{_HEADINGS.get(name, name)}`; expected one."

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from grader.checks.case import Case
 from grader.checks.reading.commands import Trace
-from grader.checks.reading.python import Code, last_name
+from grader.checks.reading.python import last_name
 from grader.errors import Problem
 from grader.scoring.calibration import miscalibration, odds_factor, without_weight
 from grader.scoring.ranking import Ranking
@@ -42,7 +42,7 @@ def uncorrected(case: Case, ranking: Ranking) -> Problem | None:
 
 def _line(case: Case) -> str | None:
     """In the code that the target runs, where that can be told: a trial of alternatives is not the model."""
-    code = Code(case.tree, case.rubric.paths.tests)
+    code = case.code
     trace = Trace(case.tree, code)
     trace.make(case.rubric.target)
     modules = code.reached(trace.modules) or [one for one in code.modules.values() if not one.is_test]

@@ -8,7 +8,6 @@ import click
 from pydantic import ValidationError
 
 from grader import files
-from grader.cli.options import FILE
 from grader.data import course_data
 from grader.errors import TeamFault, UsageError
 from grader.files import MIB, Tree
@@ -22,13 +21,14 @@ from grader.scoring.overall import score
 from grader.scoring.ranking import Ranking
 from grader.scoring.threshold import cheapest, optimal
 
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 COURSE = "credit-default"  # without --rubric, its costs and column names serve
 
 
 @click.command()
-@click.argument("predictions", type=FILE)
+@click.argument("predictions", type=_FILE)
 @click.option("--rubric", "rubric_name", metavar="NAME|FILE", help="For labels, costs and the reference.")
-@click.option("--data", type=FILE, help="The data file, whose labels are matched by id.")
+@click.option("--data", type=_FILE, help="The data file, whose labels are matched by id.")
 @click.option("--label", metavar="COLUMN", help="The column of true labels, if it has an unusual name.")
 @click.option("--costs", "both", metavar="FP,FN", help="Both costs, such as 600,4500.")
 @click.option("--cost-fp", type=float, metavar="COST", help="Of refusing a good client.")

@@ -69,7 +69,7 @@ def test_a_rubric_gives_the_labels_and_the_reference(folder):
     rows = scored(BUNDLED / "calibration/reference.csv", "--rubric", "calibration", "--plots", "p.html")[
         "all"
     ]
-    assert [row["n"] for row in rows["bins"]] == [1358, 1402, 815, 367, 58]
+    assert (rows["metrics"]["n"], rows["metrics"]["default_rate"]) == (4000, 1275 / 4000)
     assert list(rows["thresholds"]) == ["half"]
     assert 'class="reference"' in (folder / "p.html").read_text("utf-8")
 

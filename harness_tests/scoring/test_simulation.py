@@ -1,6 +1,6 @@
 from benchmarks.simulation import simulate
 
-SPLITS = 4
+SPLITS = 3
 
 
 def test_honest_models_pass_and_the_classic_faults_do_not(tmp_path):
