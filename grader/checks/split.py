@@ -13,6 +13,7 @@ from grader.formats.spellings import FOLDS
 from grader.result import Finding
 
 _UNUSED = ("", "nan", "none", "dropped", "excluded", "removed", "unused")
+_MAX_FOLDS = 100  # rows of any further fold count as left out
 
 
 def valid(
@@ -24,18 +25,18 @@ def valid(
     path = case.rubric.paths.predictions
     for fold in [fold for fold in folds if fold != "train"] or ["all"]:
         predictions.fold(fold)
-    used = ~np.isin(predictions.splits, _UNUSED) if folds else np.full(len(predictions.ids), True)
-    folds_of = set(zip(predictions.rows[used].tolist(), predictions.splits[used].tolist(), strict=True))
-    kept = len({row for row, _ in folds_of})
-    if kept < len(folds_of):
-        raise _overlap(predictions, len(folds_of) - kept)
+    names = [fold for fold in predictions.folds if fold not in _UNUSED][:_MAX_FOLDS] if folds else []
+    members = {fold: np.unique(predictions.rows[predictions.splits == fold]) for fold in names}
+    sizes = Counter({fold: len(rows) for fold, rows in members.items()})
+    kept = len(np.unique(np.concatenate(list(members.values()) or [predictions.rows])))
+    if kept < sizes.total():
+        raise _overlap(predictions, sizes.total() - kept)
     if total - kept > max_left_out * total:
         message = (
             f"{path} leaves out {total - kept:,} of the {total:,} rows; at most {max_left_out:.0%} may be."
         )
         fix = "Write a row for every id. Those of the training fold need no probability."
         raise TeamFault("rows-left-out", message, fix, path)
-    sizes = Counter(fold for _, fold in folds_of)
     for fold in folds:
         # A fold meant to be just that share comes out a row short, or less what was dropped.
         if sizes[fold] + 1 < min_fold * kept:

@@ -4,6 +4,7 @@ import csv
 import hashlib
 import io
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -64,7 +65,8 @@ def _slices(sheet: Sheet, id_column: int, only: Collection[str] | None) -> Itera
     if only is not None:
         wanted, size = set(only), sheet.max_rows
         records = (record for record in records if to_ids([record[2][id_column]])[0] in wanted)
-    while batch := list(islice(records, size)):
+    shared = lru_cache(2**16)(str)  # one object for cells of the same text
+    while batch := [(first, last, list(map(shared, cells))) for first, last, cells in islice(records, size)]:
         yield batch
 
 
