@@ -72,7 +72,7 @@ def make_team(folder, solution="portfolio", edits=None, data=None, rerun=False):
         _apply(folder / path, edit)
     if rerun:
         programs = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-        _run(folder, "make", PATH=programs, OMP_NUM_THREADS="1", MAKEFLAGS="")
+        _run(folder, "make", "reproduce", PATH=programs, OMP_NUM_THREADS="1", MAKEFLAGS="")
         if not data:
             data_file.unlink()
     _commit(folder)

@@ -30,7 +30,8 @@ def passes(case: Case, *, seconds: float = 60) -> Finding:
         if run.succeeded:
             fix += " The Makefile hides the failure: remove the `-` or `|| true` from its command."
         return fail("tests-failed", message, fix, failed[0].location)
-    if tally.failures or not (run.succeeded or (tally.of("runner") and not passed)):
+    # Both runners exit with 5 when they find no test.
+    if tally.failures or not (run.succeeded or (not passed and "] Error 5\n" in case.log("tests"))):
         from grader.reproduction.failures import explain
 
         return Finding.of(explain(run, case.log("tests"), case.tree, case.rubric), log="tests")
@@ -131,5 +132,4 @@ def _reactions(case: Case, names: tuple[str, ...]) -> dict[str, str]:
 
 
 def _describe(failure: Event) -> str:
-    error = failure.error.partition("\n")[0][:200]
-    return f"{failure.test}: {error}"
+    return f"{failure.test[:200]}: {failure.error[:200]}"

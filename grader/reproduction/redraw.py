@@ -16,7 +16,6 @@ Rows = NDArray[np.int64]
 Way = Literal["cells", "copies", "swaps"]
 
 _SEED = 2009
-_ROWS_PER_CATEGORY = 10  # a column with more values than the test rows allow at this rate holds measurements
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +37,11 @@ def plan(features: Floats, test: Rows, way: Way = "cells") -> Plan:
     extremes = np.zeros(len(features), bool)
     for at, column in enumerate(features.T):
         _, first, codes = np.unique(column, return_index=True, return_inverse=True)
-        if len(first) * _ROWS_PER_CATEGORY <= len(test):
+        if len(first) <= max(20, len(test) / 10):  # with more values than that, they are measurements
             introduced[at] = first[codes]
             free[first] = free[test[np.unique(column[test], return_index=True)[1]]] = False
         else:
-            extremes[first[[0, -1]]] = True
+            extremes[[np.nanargmin(column), np.nanargmax(column)]] = True
 
     rows = rng.permutation(test[free[test]])
     if way == "swaps":

@@ -15,13 +15,15 @@ Reaction = Literal["caught", "missed", "hash", "crash", "stopped"]
 SCHEMA_RUNS = ("tests-bounds", "tests-schema", "tests-bounds-rerun")
 SEED_RUNS = ("tests-seed", "tests-seed-rerun")
 
-_HASH = re.compile(r"sha-?(1|256|512)|md5|(?<!un)hash|checksum|digest|fingerprint|empreinte", re.IGNORECASE)
+_HASH = re.compile(
+    r"(?i)sha-?(1|256|512)|md5|(?<!un)hash|checksum|digest|fingerprint|empreinte|'[0-9a-f]{12}"
+)
 
 
 class Event(Model):
     kind: Literal["script", "runner", "passed", "skipped", "failed", "unloaded"]
     test: str = ""
-    error: str = ""
+    error: str = ""  # its first line
     location: str | None = None
     in_model: bool = False  # raised inside scikit-learn
 
@@ -59,7 +61,5 @@ class Tally:
 
 def _checks_data(failure: Event) -> bool:
     """Not a pinned hash, which any change upsets, nor a model that choked while testing something else."""
-    name = failure.test.rpartition("::")[2]
-    if "schema" in name.lower() and not _HASH.search(name):
-        return not _HASH.search(failure.error.partition("\n")[0])
-    return not failure.in_model and not _HASH.search(f"{name} {failure.error}")
+    name = failure.test.rpartition("::")[2].lower()
+    return not _HASH.search(f"{name} {failure.error}") and (not failure.in_model or "schema" in name)

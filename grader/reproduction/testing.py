@@ -61,7 +61,8 @@ def _test(bench: Workbench, name: str, fault: Edit) -> Tally:
             bench.with_outputs(project)
         fault(project)
 
-    goals = ("--always-make", rubric.target) if rerun else ()
+    changed = (f"--assume-new={path}" for path in (bench.data_path, rubric.paths.config))
+    goals = (*bench.make_flags, *changed, rubric.target) if rerun else ()
     variables, mounts = watch(bench, "grader_tests")
     run = bench.run(name, ("make", *goals, rubric.test_target), edit=edit, variables=variables, mounts=mounts)
     return Tally.read(run, bench.outputs(name))

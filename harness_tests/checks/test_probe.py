@@ -43,7 +43,8 @@ HONEST = {
     "hash in code": train(('CONFIG["sha256"]', f'"{DIGEST}"')),
     "hash in the Makefile": {
         **train((CHECKED, "")),
-        "Makefile": f"reproduce:\n\techo '{DIGEST}  data/raw/portfolio.csv' | sha256sum -c\n\tpython train.py\n",
+        "Makefile": f"reproduce:\n\techo '{DIGEST}  data/raw/portfolio.csv' | sha256sum -c\n"
+        "\tpython train.py\n",
     },
     "committed file target": {
         **train((CHECKED, ""), ("data/raw/portfolio.csv", "data/clean.csv")),
@@ -194,11 +195,9 @@ def test_cross_validation_dummies_and_a_shallow_forest_pass(tmp_path, sandbox):
         (
             {
                 **train((CHECKED, "")),
-                "check.py": f"import hashlib\nassert hashlib.sha256(open('data/raw/portfolio.csv', 'rb').read())"
-                f".hexdigest() == '{DIGEST}'\n",
                 "verified": "",
                 "Makefile": "reproduce: verified\n\tpython train.py\n"
-                "verified: data/raw/portfolio.csv\n\tpython check.py && touch $@\n",
+                f"verified: data/raw/portfolio.csv\n\techo '{DIGEST}  $<' | sha256sum -c && touch $@\n",
             },
             "pass",
         ),

@@ -24,7 +24,7 @@ def record(kind: str, test: str = "", error: BaseException | None = None) -> Non
             if file.is_relative_to(RECORD.parent) and ".venv" not in file.parts:
                 line["location"] = f"{file.relative_to(RECORD.parent).as_posix()}:{number}"
         text = "".join(traceback.format_exception_only(error)).replace(f"{RECORD.parent}{os.sep}", "")
-        line["error"] = text.strip()[:500]
+        line["error"] = text.strip().partition("\n")[0][:200]
         line["in_model"] = any("sklearn" in file.parts for file, _ in frames)
     with RECORD.open("a", encoding="utf-8") as out:
         out.write(json.dumps(line) + "\n")
@@ -42,7 +42,8 @@ def pytest_runtest_logreport(report: Any) -> None:
 
 
 def pytest_exception_interact(call: Any, report: Any) -> None:
-    record("unloaded" if call.when == "collect" else "failed", report.nodeid, call.excinfo.value)
+    if report.failed:
+        record("unloaded" if call.when == "collect" else "failed", report.nodeid, call.excinfo.value)
 
 
 def watch_unittest(method: str, kind: str) -> None:
