@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import NonNegativeFloat
+
 from grader.checks import weights
 from grader.checks.case import Case
 from grader.errors import Problem
@@ -20,8 +22,8 @@ def quality(
     case: Case,
     *,
     fold: Literal["test", "validation", "all"] = "test",
-    share: float = 0.06,
-    chance_factor: float = 2,
+    share: NonNegativeFloat = 0.06,
+    chance_factor: NonNegativeFloat = 2,
 ) -> Finding:
     """On the {fold} rows, recalibrating would gain under {share:.0%} of the constant model's Brier score, or
     no more than chance explains."""

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from grader.checks import mismatches, weights
 from grader.checks.calibration import too_few
@@ -20,7 +20,7 @@ from grader.scoring.rounding import score_ranges
 ASKED = ("auc", "brier")
 
 
-def match(case: Case, *, tolerance: float = 1e-4) -> Finding:
+def match(case: Case, *, tolerance: NonNegativeFloat = 1e-4) -> Finding:
     """The AUC and Brier score are reported, and each reported number is the one that the predictions give,
     within its rounding or {tolerance:g}."""
     path, folds = case.rubric.paths.metrics, case.metrics.folds
@@ -45,7 +45,8 @@ def match(case: Case, *, tolerance: float = 1e-4) -> Finding:
     checked = sum(len(mismatches.checkable(case, fold)) for fold in FOLDS)
     if unchecked := sum(map(len, folds.values())) - checked:
         notes += (f"{unchecked} of the numbers need a threshold or costs that are not stated: not checked.",)
-    return Finding(status="pass", message="The reported metrics are those of the predictions.", notes=notes)
+    message = "The AUC, the Brier score and the other numbers judged here are those of the predictions."
+    return Finding(status="pass", message=message, notes=notes)
 
 
 def _own(case: Case, found: list[Mismatch]) -> tuple[list[Mismatch], tuple[str, ...]]:
@@ -75,7 +76,10 @@ def _one_digit(case: Case, tolerance: float) -> Problem | None:
 
 
 def performance(
-    case: Case, *, auc_margin: float = 0.01, significance: Annotated[float, Field(gt=0, lt=0.5)] = 0.001
+    case: Case,
+    *,
+    auc_margin: NonNegativeFloat = 0.01,
+    significance: Annotated[float, Field(gt=0, lt=0.5)] = 0.001,
 ) -> Finding:
     """On the team's own rows, the validation Brier score is not significantly worse than a constant model's,
     nor the test AUC significantly more than {auc_margin:g} below the reference model's."""

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat
 
 from grader.checks import stated
 from grader.checks.case import Case
-from grader.checks.recomputing import fits
+from grader.checks.recomputing import COUNTS, fits
 from grader.errors import TeamFault
 from grader.files import MIB
 from grader.formats import numbers
@@ -31,26 +32,29 @@ class _Row:
     location: str
     cells: dict[str, Reported | None]
 
+    def value(self, name: str) -> float:
+        return cell.value if (cell := self.cells[name]) else 0
+
 
 def bins(
     case: Case,
     *,
     path: InTree = "reports/bins.csv",
     count: Annotated[int, Field(ge=1, le=_MAX_ROWS)] = 5,
-    tolerance: float = 1e-4,
-    fit_tolerance: float = 0.005,
+    tolerance: NonNegativeFloat = 1e-4,
+    fit_tolerance: NonNegativeFloat = 0.005,
 ) -> Finding:
     """The probabilities are the exercise's fit, and {path} gives `n`, `predicted` and `observed` for each of
     {count} bins of equal width."""
-    rows = [row for row in _read(case, path, ("n", "predicted", "observed")) if _holds_rows(row)]
+    rows = _read(case, path, ("n", "predicted", "observed"))
     ranking, rounding = _fit(case, fit_tolerance)
+    rows = _bin_rows(rows, ranking.n)
     edges = calibration.equal_width(count)
     table = calibration.bins(ranking, edges)
     fix = f"Average p and y in each bin of `pd.cut(p, np.linspace(0, 1, {count + 1}), include_lowest=True)`."
     if len(rows) != len(table):
         message = f"{path} has {len(rows)} bins that hold rows, but the probabilities fill {len(table)}."
         raise TeamFault("bins-mismatch", message, fix, path)
-    rows.sort(key=lambda row: cell.value if (cell := row.cells["predicted"]) else 0)
     wrong = []
     for row, true in zip(rows, table, strict=True):
         # Rows that were rounded onto an edge may have been on its other side.
@@ -73,7 +77,7 @@ def thresholds(
     *,
     path: InTree = "reports/thresholds.csv",
     thresholds: tuple[float, ...] = (0.2, 0.5, 0.8),
-    fit_tolerance: float = 0.005,
+    fit_tolerance: NonNegativeFloat = 0.005,
 ) -> Finding:
     """The probabilities are the exercise's fit, and {path} gives `flagged`, `caught` and `false_alarms` at
     each `threshold` of {thresholds}."""
@@ -146,17 +150,25 @@ def _read(case: Case, path: str, names: Sequence[str]) -> list[_Row]:
     for at in range(len(table)):
         cells = {}
         for name, column in columns.items():
-            is_count = name in ("n", "flagged", "tp", "fp")
-            number = (
-                numbers.parse(column[at], decimal_comma=False) if is_count else numbers.fraction(column[at])
-            )
+            number = _count(column[at]) if name in COUNTS else numbers.fraction(column[at])
             cells[name] = None if number is None else Reported.of(number, name, table.locate(at))
         rows.append(_Row(table.locate(at), cells))
     return rows
 
 
-def _holds_rows(row: _Row) -> bool:
-    return bool((n := row.cells["n"]) and n.value)
+def _count(text: str) -> Decimal | None:
+    """A count is whole, so 2.418 is 2,418."""
+    number = numbers.parse(text, decimal_comma=False)
+    return number.scaleb(3) if number and number.as_tuple().exponent == -3 and float(number) % 1 else number
+
+
+def _bin_rows(rows: list[_Row], total: int) -> list[_Row]:
+    """From the lowest bin up, without empty bins or a line of totals."""
+    rows = [row for row in rows if row.value("n")]
+    rows = [row for row in rows if row.value("n") != total] or rows
+    if all(row.cells["predicted"] for row in rows):
+        rows.sort(key=lambda row: row.value("predicted"))
+    return rows
 
 
 def _compare(

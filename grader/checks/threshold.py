@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
+from pydantic import NonNegativeFloat
 
 from grader.checks import mismatches, stated
 from grader.checks.calibration import too_few
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
     from grader.formats.metrics import Reported
 
 
-def derived(case: Case, *, tolerance: float = 0.005, extra_cost: float = 0.02) -> Finding:
+def derived(
+    case: Case, *, tolerance: NonNegativeFloat = 0.005, extra_cost: NonNegativeFloat = 0.02
+) -> Finding:
     """The threshold is t* = c_FP / (c_FP + c_FN) within {tolerance:g}, or costs within {extra_cost:.0%} of
     the least on the validation fold. Away from t*, 0.5 fails, and so does flagging everyone or no one."""
     chosen = _chosen(case)
@@ -80,7 +83,7 @@ def _why_not(case: Case, value: float, ranking: Ranking, tolerance: float) -> tu
     return "costly-threshold", "is neither t* nor among the cheapest"
 
 
-def report(case: Case, *, tolerance: float = 1e-4) -> Finding:
+def report(case: Case, *, tolerance: NonNegativeFloat = 1e-4) -> Finding:
     """The flagged count, the catch rate and the false alarms at the threshold are reported, and right."""
     path, folds = case.rubric.paths.metrics, case.metrics.folds
     if not stated.threshold(case) and "threshold.derived" in case.rubric.checks:

@@ -68,7 +68,7 @@ def command(
     data = course_data(rubric, data) if rubric_name else data
     plots = plots or Path(f"{predictions.stem}-plots.html")
     stored = rubric.reference.predictions if rubric.reference else None
-    for given in filter(None, (predictions, data, stored, rubric_name and Path(rubric_name))):
+    for given in filter(None, (predictions, data, stored, Path(rubric_name) if rubric_name else None)):
         if not no_plots and plots.exists() and given.exists() and plots.samefile(given):
             raise UsageError(f"The plots would overwrite {given}. Give --plots another name.")
 
@@ -154,11 +154,10 @@ def _folds(path: Path, labels: Labels | None, rubric: Rubric) -> tuple[dict[str,
     except TeamFault as fault:
         if fault.problem.cause != "labels-missing":
             raise
-        raise UsageError(
-            f"{fault} Or name its column with --label, or give the labels with --data."
-        ) from None
-    names = [name for name in ("validation", "test") if name in read.folds] or ["all"]
-    return {name: read.fold(name) for name in names}, list(read.notes)
+        others = "Or name that column with --label, or give the data file with --data."
+        raise UsageError(f"{fault.problem.message} {fault.problem.fix} {others}") from None
+    folds: dict[str, Fold] = {name: read.fold(name) for name in ("validation", "test") if name in read.folds}
+    return folds or {"all": read.fold("all")}, list(read.notes)
 
 
 def _thresholds(

@@ -36,6 +36,13 @@ def test_right_tables_pass_however_they_are_saved(tmp_path, saving, written):
     assert verdict(tables.thresholds(case(tmp_path, threshold_table(), team, **saving))) == PASS
 
 
+def test_a_line_of_totals_and_points_between_thousands(tmp_path):
+    table = bin_table().astype({"bin": str})
+    table.loc[5] = ["Total", len(TRUTH), TRUTH.mean(), LABELS.mean()]
+    table["n"] = [f"{n:,}".replace(",", ".") for n in table["n"][:5]] + ["4000"]
+    assert verdict(tables.bins(case(tmp_path, table, sep=";", decimal=","))) == PASS
+
+
 def test_other_spellings_and_settings(tmp_path):
     table = bin_table(count=200).set_axis(["Bin", "Count", "Mean predicted", "Observed rate"], axis=1)
     assert (table["Count"] == 0).any()
@@ -44,7 +51,9 @@ def test_other_spellings_and_settings(tmp_path):
     assert verdict(tables.thresholds(case(tmp_path, table), thresholds=(0.3,))) == PASS
 
 
-@pytest.mark.parametrize(("column", "more"), [("n", 1), ("predicted", 0.001), ("observed", np.nan)])
+@pytest.mark.parametrize(
+    ("column", "more"), [("n", 1), ("predicted", 0.001), ("predicted", np.nan), ("observed", 0.001)]
+)
 def test_a_wrong_cell_of_the_bins(tmp_path, column, more):
     table = bin_table()
     table.loc[1, column] += more
