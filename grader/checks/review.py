@@ -96,7 +96,9 @@ def _changes(team: Team) -> Iterator[_Change]:
         if not work:
             continue
         if commit.id in requests:
-            way = _by_github(requests[commit.id])
+            # A development branch may have had its reviews on the way in.
+            earlier = [_by_github(requests[name]) for name in brought if name in requests]
+            way = "reviewed" if "reviewed" in earlier else _by_github(requests[commit.id])
         else:
             way = _merged(team, commit, work) if brought else _alone(team, commit)
         yield _Change(commit, way, len(work))

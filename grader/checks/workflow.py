@@ -17,11 +17,12 @@ from grader.result import Finding
 
 _EVENTS = ("push", "pull_request")
 _INSTALL = re.compile(
-    r"(uv )?pip[\d.]* install .*(-r|--requirement)[ =]?(?!\S*\.in\b)\S|pip-sync|uv (pip sync|sync|run)|"
-    r"(poetry|pipenv|pdm|pixi) (install|sync)|(conda|mamba|micromamba) (env|create)"
+    r"(uv )?pip[\d.]* install (.* )?(-\w*r|--requirement)[ =]?(?!\S*\.in\b)\S|pip-sync|"
+    r"uv (pip sync|sync|run)|(poetry|pipenv|pdm|pixi) (install|sync)|(conda|mamba|micromamba) (env|create)"
 )
 _SAME_FILES = re.compile(
-    r"git diff.* --(exit-code|quiet)|(diff|cmp) |sha\d*sum .*-c|jq (-\w*e|--exit)|awk .*exit"
+    r"git diff.* --(exit-code|quiet)|(diff|cmp) |sha\d*sum .*-c.*(report|metric|result|output)|"
+    r"(test|\[+) .*git (status|diff)|jq (-\w*e|--exit)|awk .*exit"
 )
 _EARLIER = {"committed", "reference", "ref", "baseline", "expected", "old", "before", "previous", "head"}
 _CLOSE = re.compile(r"isclose|allclose|approx|assert_allclose|assert_?[aA]lmost_?[eE]qual")
@@ -33,6 +34,11 @@ class _Workflow:
     events: set[str]
     duties: set[str]
     loose: str | None  # where it compares with too wide a tolerance
+
+    @property
+    def borrows(self) -> bool:
+        called = (str(step.get("uses")) for step in _steps(self.document.value))
+        return bool(self.events) and any(re.match(r"\w.*/\.github/workflows/", name) for name in called)
 
 
 def ci(case: Case, *, tolerance: float = 0.005) -> Finding:
@@ -52,6 +58,14 @@ def ci(case: Case, *, tolerance: float = 0.005) -> Finding:
     on = {event: set().union(*(one.duties for one in workflows if event in one.events)) for event in _EVENTS}
     done = on["push"] | on["pull_request"]
     best = max(workflows, key=lambda one: (bool(one.events), len(one.duties)))
+    if len(done) < len(steps) and (calling := next((one for one in workflows if one.borrows), None)):
+        return Finding(
+            status="inconclusive",
+            message="CI calls a workflow of another repository, which the grader does not read.",
+            fix="Keep the steps in this repository's own workflow.",
+            cause="ci-elsewhere",
+            location=_place(case, calling.document.locate(["jobs"])),
+        )
     if missing := [duty for duty in steps if duty not in (done or best.duties)]:
         loose = next((one.loose for one in workflows if one.loose), None) if "compare" in missing else None
         message = f"CI does not {', or '.join(steps[duty][0] for duty in missing)}"

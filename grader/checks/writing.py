@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import groupby, pairwise, takewhile
+from itertools import groupby, pairwise
 from pathlib import PurePosixPath
 
 from grader.checks.case import Case
@@ -22,7 +22,7 @@ _PARTS = {
 _FORM = "Under a dated heading, write `Choice:`, `Context:`, `Rejected:` with its number, and `Command:`."
 _LOG = re.compile(r"(?i)decisions?([-_ ]?log|[-_ ]records?)?(\.\w+$|/)|(^|/)adrs?/")
 _NOT_BY_THE_TEAM = re.compile(
-    r"(?i)(^|/)(\.[^/]+|venv|site-packages|node_modules|data)/|"
+    r"(?i)(^|/)(\.(?!github/)[^/]+|venv|site-packages|node_modules|data)/|template|copilot-instructions|"
     r"(^|/)(assignment|sujet|enonce|consignes?|instructions|licen[sc]e|agents|claude|requirements)[^/]*$"
 )
 _TOOL = (
@@ -89,20 +89,15 @@ def ai_declared(case: Case) -> Finding:
     blank = None
     for tree, prefix in _trees(case):
         for path in _pages(tree):
-            lines = [line for line in prose.read(tree, path) if not line.is_code]
-            is_about_ai = _is_ai_heading(re.sub(r"[_-]", " ", PurePosixPath(path).stem).upper())
+            lines = prose.read(tree, path)
+            is_about_ai = _is_ai_heading(re.sub(r"[_-]", " ", PurePosixPath(path).stem))
             sections = [(Line(1, ""), lines)] if is_about_ai else []
             for heading, body in [*sections, *_sections(lines, _is_ai_heading)][:20]:
                 if any(_statements(body)):
                     return _declared(f"{prefix}{path}:{heading.number}")
                 blank = blank or f"{prefix}{path}:{heading.number}"
-            for line, sentence in _statements(lines):
-                is_named = re.search(_TOOL, sentence) and _USED.search(sentence)
-                is_general = (
-                    re.search(_AI, sentence) and _USED.search(sentence) and _AUTHORSHIP.search(sentence)
-                )
-                label, _, answer = sentence.partition(":")
-                if is_named or is_general or (prose.filled(answer) and _is_ai_heading(label)):
+            for line, sentence in _statements([line for line in lines if not line.is_code]):
+                if _declares(sentence):
                     return _declared(f"{prefix}{path}:{line}")
     seen = "The section on AI is not filled in" if blank else "No page says whether AI was used"
     return Finding(
@@ -118,14 +113,19 @@ def _declared(place: str) -> Finding:
     return Finding(status="pass", message=f"The use of AI is declared at {place}.")
 
 
+def _declares(sentence: str) -> bool:
+    """Whether a sentence under no telling heading says how AI took part."""
+    label, _, answer = sentence.partition(":")
+    if prose.filled(answer) and _is_ai_heading(label):
+        return True
+    is_tool = re.search(_TOOL, sentence) or (re.search(_AI, sentence) and _AUTHORSHIP.search(sentence))
+    return bool(is_tool and _USED.search(sentence))
+
+
 def _is_ai_heading(text: str) -> bool:
-    rest = re.sub(f"{_TOOL}|{_AI}|(?i:generative)", "", text)
-    is_short = len(text.split()) <= 10
-    return (
-        rest != text
-        and is_short
-        and (bool(_HEADING_WORDS.search(rest)) or not re.search("[A-Za-z]{2}", rest))
-    )
+    rest, count = re.subn(f"(?i:{_TOOL}|(?<![jn]'){_AI}|generative)", "", text)
+    is_about_use = _HEADING_WORDS.search(rest) or not re.search("[A-Za-z]{2}", rest)
+    return bool(count and is_about_use) and len(text.split()) <= 10
 
 
 def _statements(lines: list[Line]) -> Iterator[tuple[int, str]]:
@@ -151,8 +151,9 @@ def _statements(lines: list[Line]) -> Iterator[tuple[int, str]]:
 def _sections(lines: list[Line], is_wanted: Callable[[str], object]) -> Iterator[tuple[Line, list[Line]]]:
     wanted = [index for index, line in enumerate(lines) if line.level and is_wanted(line.text)]
     for index in wanted[:10]:
-        top = lines[index].level
-        yield lines[index], list(takewhile(lambda line: not 0 < line.level <= top, lines[index + 1 :]))  # noqa: B023
+        heading, *below = lines[index:]
+        end = next((at for at, line in enumerate(below) if 0 < line.level <= heading.level), None)
+        yield heading, below[:end]
 
 
 def _logs(case: Case) -> Iterator[tuple[str, list[Line]]]:
@@ -164,7 +165,7 @@ def _logs(case: Case) -> Iterator[tuple[str, list[Line]]]:
             return
     for tree, prefix in _trees(case):
         pages = [path for path in _pages(tree) if prefix + path != case.rubric.paths.decisions]
-        alike = [path for path in pages if _LOG.search(prose.plain(path)) and "template" not in path.lower()]
+        alike = [path for path in pages if _LOG.search(prose.plain(path))]
         logs = [(prefix + path, prose.read(tree, path)) for path in alike]
         for path in [] if logs else [path for path in pages if path.lower().startswith("readme")]:
             sections = _sections(prose.read(tree, path), re.compile(r"(?i)decisions|decision log").search)

@@ -31,7 +31,7 @@ def entries(file: Path) -> list[tuple[int, str]]:
     for number, line in enumerate(lines, 1):
         line = re.split(r"(?:^|\s)#", line[:2000], maxsplit=1)[0].rstrip(" ")
         cells = [line.strip()] if line.strip() and is_here(line.strip()) else _cells(line)
-        if not any(cell.strip("-:= ") for cell in cells):
+        if line.startswith("```") or not any(cell.strip("-:= ") for cell in cells):
             continue
         if column is not None and column < len(cells) and cells[column]:
             if is_source(cells[column]) or not _HEADING.search(cells[column]) or "/" in cells[column]:
@@ -41,6 +41,8 @@ def entries(file: Path) -> list[tuple[int, str]]:
         elif found or column is not None or (len(cells) == 1 and re.fullmatch(r"\S*/\S*", cells[0])):
             if len(cells) == 1 and " " in cells[0] and "/" not in cells[0]:
                 continue  # a heading between groups of teams, or a closing remark
+            if line.count('"') % 2:
+                continue  # a spreadsheet's cell that goes on in the next line
             found.append((number, next(filter(None, cells))))
         elif len(list(filter(None, cells))) > 1:
             column = _column(cells)
@@ -53,7 +55,8 @@ def entries(file: Path) -> list[tuple[int, str]]:
 
 
 def _cells(line: str) -> list[str]:
-    separator = max("\t;,|", key=line.count)
+    beside_url = re.search(r"([\t;,|])[ \"]{0,3}(\w+://|git@)", line)
+    separator = beside_url[1] if beside_url else max("\t;,|", key=line.count)
     cells = []
     for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), []):
         words = [word.strip("<>()[]'\"`") for word in re.split(r"\s+|\]\(", cell)]

@@ -14,6 +14,7 @@ _BOT = re.compile(
     r"<(noreply@(github|anthropic|openai)\.com|actions?@github\.com|cursoragent@|\d+\+copilot@)"
 )
 _CLASSROOM = re.compile(r"(?i)github[ -]classroom")
+_ANYONE = {"", "unknown", "root", "user", "admin", "student", "yourname", "you@example.com"}
 _START = re.compile(r"(?i)initial commit|template|starter|skeleton|squelette")
 
 
@@ -116,4 +117,4 @@ def _aliases(person: Person) -> list[str]:
     login = re.fullmatch(r"(?:\d+\+)?(.+)@users\.noreply\.github\.com", email)
     names = [person.name, *(login.groups() if login else ())]
     plain = ["".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold())) for name in names]
-    return [alias for alias in (*plain, email) if alias] or [""]
+    return [alias for alias in (*plain, email) if alias not in _ANYONE] or [""]

@@ -90,19 +90,26 @@ def _unbundle(source: Source, into: Path) -> None:
     try:
         listing = git.text(git.run(into, "bundle", "unbundle", source.url))
         heads = {name: commit for commit, name in (line.split(" ", 1) for line in listing.splitlines())}
-        objects = git.run(
-            into, "cat-file", "--batch-all-objects", "--batch-check=%(objecttype) %(objectname)"
-        )
-        commits = set(re.findall(rb"(?m)^commit (\w+)$", objects))
-        bodies = git.run(into, "cat-file", "--batch", stdin=b"\n".join(commits))
-        parents = re.findall(rb"(?m)^(\w+) commit \d+\ntree \w+\n((?:parent \w+\n)+)", bodies)
-        if cut := [commit for commit, lines in parents if not commits.issuperset(lines.split()[1::2])]:
-            (into / "shallow").write_bytes(b"\n".join(cut) + b"\n")
-        git.run(into, "rev-list", "--objects", "--quiet", "--stdin", stdin="\n".join(heads.values()).encode())
+        check = ("rev-list", "--objects", "--quiet", "--stdin")
+        tips = "\n".join(heads.values()).encode()
+        try:
+            git.run(into, *check, stdin=tips)
+        except git.GitFailed:
+            (into / "shallow").write_bytes(b"".join(commit + b"\n" for commit in _orphans(into)))
+            git.run(into, *check, stdin=tips)
         named = [f"{commit} {name}\n" for name, commit in heads.items() if name.startswith("refs/")]
         (into / "packed-refs").write_bytes("".join(named).encode())
     except git.GitFailed as failure:
         raise _blame(source, failure.said) from None
+
+
+def _orphans(repository: Path) -> list[bytes]:
+    """The commits that have a parent which is not there."""
+    objects = git.run(repository, "cat-file", "--batch-all-objects", "--batch-check")
+    commits = set(re.findall(rb"(?m)^(\w+) commit ", objects))
+    bodies = git.run(repository, "cat-file", "--batch", stdin=b"\n".join(commits))
+    parents = re.findall(rb"(?m)^(\w+) commit \d+\ntree \w+\n((?:parent \w+\n)+)", bodies)
+    return [commit for commit, lines in parents if not commits.issuperset(lines.split()[1::2])]
 
 
 def _talk(

@@ -50,6 +50,11 @@ def flow(*steps, on=("push", "pull_request")):
         {CI: flow(INSTALL, TEST, REPRODUCE, "python scripts/drift.py || { echo drifted; exit 1; }")},
         {CI: flow("./ci.sh"), "ci.sh": "#!/bin/sh\nset -e\nmake ci # all of it\n"},
         {CI: flow("bash -ec 'make ci'")},
+        {CI: flow("make ci"), "Makefile": "include rules.mk", "rules.mk": PROJECT["Makefile"]},
+        {
+            CI: flow("uv run make test reproduce", "uv run drift"),
+            "pyproject.toml": '[project.scripts]\ndrift = "scripts.drift:main"',
+        },
         {
             CI: flow(TEST, REPRODUCE, CHECK),
             "Makefile": PROJECT["Makefile"].replace("$(VENV)/bin/", "uv run "),
@@ -91,12 +96,13 @@ def test_honest_workflows_pass(tmp_path, files):
     ("steps", "status", "said"),
     [
         ((INSTALL, TEST, REPRODUCE), "partial", "not compare"),
+        ((INSTALL, TEST, REPRODUCE, "sha256sum -c SHA256SUMS"), "partial", "not compare"),
         ((INSTALL, TEST, REPRODUCE, "git diff reports/metrics.json"), "partial", "not compare"),
         ((INSTALL, TEST, REPRODUCE, f"{CHECK} || true"), "partial", "not compare"),
         ((INSTALL, TEST, REPRODUCE, {"run": CHECK, "continue-on-error": True}), "partial", "not compare"),
         ((INSTALL, {"run": TEST, "if": False}, REPRODUCE, CHECK), "partial", "not run the tests"),
         ((INSTALL, TEST, f"# {REPRODUCE}", CHECK), "partial", "not reproduce"),
-        (("pip install pandas pytest", TEST, REPRODUCE, CHECK), "partial", "not install"),
+        (("pip install pandas pytest-randomly", TEST, REPRODUCE, CHECK), "partial", "not install"),
         (("pip install -r requirements.in", TEST, REPRODUCE, CHECK), "partial", "not install"),
         (({"name": "make ci", "run": "echo make ci"},), "fail", "not install"),
         (({"uses": "classroom-resources/autograding-command-grader@v1"},), "fail", "not install"),
@@ -128,6 +134,10 @@ def test_a_missing_step_is_named(tmp_path, steps, status, said):
                 "json.dump({'auc': 1}, f)",
             },
             ("partial", "ci-step-missing", f"{CI}:4"),
+        ),
+        (
+            {CI: "on: push\njobs:\n  a:\n    uses: course/shared/.github/workflows/ci.yml@main"},
+            ("inconclusive", "ci-elsewhere", f"{CI}:2"),
         ),
         ({CI: "on: push\njobs:\n\tx"}, ("fail", "unreadable-yaml", f"{CI}:3")),
         ({".github/ci.yml": flow("make ci")}, ("fail", "no-workflow", ".github/workflows")),

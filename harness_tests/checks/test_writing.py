@@ -85,6 +85,28 @@ LOGS = {
     """,
     "with a blank form": f"{ENTRY}\n## YYYY-MM-DD: <title>\n- Choice: ...\n"
     "- Context: TODO\n- Rejected: [what]\n",
+    "with a legend and an index": "# Decision log, as of 2027-03-01\nKept by the whole team.\n"
+    "- Choice: what we did\n- Context: why we did it\n## Summary\n| Date | Decision | Rejected |\n|-|-|-|\n"
+    f"| 2027-02-03 | Boosting | Logistic |\n{ENTRY}",
+    "with the reason apart": """
+        ### D-001 — Threshold (2027-02-03)
+        * __Decision__ — where to refuse
+        * __Choice__ — t*
+        * __Context__ — unequal costs
+        * __Alternative__ — one half
+        * __Reason__ — it costs €16,800 more
+        * __To reproduce__ — `./costs.sh`
+    """,
+    "with results below": """
+        ## 2027-02-03 Model
+        We keep the logistic model because it is simpler, rather than a forest.
+        ### What we saw
+        | Model | AUC |
+        |---|---|
+        | Forest | 0.70 |
+
+            make compare
+    """,
     "with a closing section": f"{ENTRY}\n## Use of AI\nWe used none.\n",
 }
 
@@ -146,6 +168,8 @@ def test_a_template_or_a_bare_list_earns_nothing(tmp_path, text):
     [
         {"README.md": "## Use of AI\nNone."},
         {"README.md": "We used no AI."},
+        {"README.md": "## use of ai\nOnly for spelling."},
+        {".github/AI.md": "Only for spelling."},
         {"README.md": "We did not use any generative\nAI in this project."},
         {"README.md": "The Makefile was drafted with ChatGPT."},
         {"README.md": "**AI use:** autocompletion only"},

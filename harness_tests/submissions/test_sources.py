@@ -99,6 +99,8 @@ def test_namesakes_get_distinct_names_whatever_the_order():
         f"- Team 1: {A}\n- [Team 2]({B})",
         f"| Team | Repository |\n|---|---|\n| 1 | {A} |\n| 2 | {B} |",
         f"{A}, {B}",
+        f"```text\n{A}\n{B}\n```",
+        f'team,url\n"One\nand two",{A}\nR&amp;D,{B}',
     ],
 )
 def test_a_list_as_people_type_it(tmp_path, content):

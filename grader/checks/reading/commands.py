@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise, takewhile
 
 from grader.checks.reading import python
@@ -14,6 +15,7 @@ from grader.checks.reading.makefile import Makefile
 from grader.checks.reading.python import Code, Module
 from grader.errors import TeamFault
 from grader.files import MIB, Tree
+from grader.reproduction.trees import MAKEFILES
 
 _HERE = re.compile(r"<<-?\s*['\"]?(\w+)")
 # Words that run the rest of their line: `uv run pytest`, `timeout 60 make test`, `if ! cmp a b`.
@@ -44,10 +46,11 @@ class Trace:
             self._command(words, given)
 
     def make(self, *targets: str) -> None:
-        name = next((name for name in ("GNUmakefile", "makefile", "Makefile") if self.tree.file(name)), "")
         if not self._is_new(f"make {targets}"):
             return
-        makefile = Makefile(self._text(name))
+        text = self._text(next(filter(self.tree.file, MAKEFILES), ""))
+        included = re.findall(r"(?m)^-?include +(\S+)", text)[:5]
+        makefile = Makefile("\n".join([text, *map(self._text, included)]))
         pending = list(targets or [makefile.default])
         while pending:
             if (target := pending.pop()) not in self.targets and (rule := makefile.rules.get(target)):
@@ -66,15 +69,22 @@ class Trace:
                 for run, created in re.findall(r'(?m)^RUN (?:--\S+ )*(.*)|Command": *"(.*)"', text):
                     self.shell(run or created)
 
+    @cached_property
+    def _scripts(self) -> dict[str, str]:
+        """The module behind each of the project's console scripts."""
+        return dict(re.findall(r"(?m)^([\w-]+) *= *[\"']([\w.]+):\w+[\"']", self._text("pyproject.toml")))
+
     def _command(self, words: list[str], given: str) -> None:
         while words and re.match(r"\w+=", words[0]):
             words = words[1:]
         if not words:
             return
-        program, arguments = posixpath.basename(words[0]), words[1:]
+        program, arguments = posixpath.basename(words[0]).strip("${}").lower(), words[1:]
         self.commands.append([program, *arguments])
         if program == "docker" and {"build", "compose"} & set(arguments):
             self.image()
+        if entry_points := [self._scripts[word] for word in words if word in self._scripts]:
+            self.modules += self.code.named(entry_points[0])
         if program in _WRAPPERS:
             for index, word in enumerate(arguments[:50]):
                 name = posixpath.basename(word)

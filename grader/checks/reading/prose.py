@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from grader.errors import TeamFault
-from grader.files import MIB, Tree
+from grader.files import Tree
 
+MOST_CHARACTERS = 200_000  # read of a page
 SUFFIXES = (".md", ".markdown", ".rst", ".txt")
 _PLACEHOLDER = re.compile(
     r"(?i)<(?!http)[a-z][^<>]{0,200}>|\[[^\[\]]{2,200}\](?![(\[])|\{\{[^{}]{0,200}\}\}|\byyyy-mm-dd\b|"
@@ -27,7 +28,7 @@ class Line:
 def read(tree: Tree, path: str) -> list[Line]:
     text = ""
     with suppress(TeamFault):
-        text = tree.text(path, MIB)
+        text = tree.text(path)[:MOST_CHARACTERS]
     text = re.sub(r"(?s)<!--.*?(-->|\Z)", lambda comment: "\n" * comment[0].count("\n"), text)
     lines: list[Line] = []
     fenced = False
