@@ -65,14 +65,14 @@ runs:
         "$VENV/bin/python" -m pip install --quiet uv
         "$VENV/bin/uv" pip install --quiet --python "$VENV/bin/python" .
 
-    # Interpreters, wheels and their index only: no evidence or result is carried from one run to the next.
+    # Interpreters and wheels only: no evidence or result is carried from one run to the next.
     - id: cache
       uses: actions/cache/restore@v5
       with:
         path: |
           ${{ runner.temp }}/grader/cache/conda
           ${{ runner.temp }}/grader/cache/wheels
-          ${{ runner.temp }}/grader/cache/resolved
+          ${{ runner.temp }}/grader/cache/pythons
         key: grader-${{ runner.os }}-${{ runner.arch }}-${{ hashFiles('**/requirements*.txt', '**/*.lock', '**/pylock*.toml', '**/.python-version') }}
 
     - id: check
@@ -98,7 +98,7 @@ runs:
         path: |
           ${{ runner.temp }}/grader/cache/conda
           ${{ runner.temp }}/grader/cache/wheels
-          ${{ runner.temp }}/grader/cache/resolved
+          ${{ runner.temp }}/grader/cache/pythons
         key: ${{ steps.cache.outputs.cache-primary-key }}
 
     - if: inputs.artifact != ''

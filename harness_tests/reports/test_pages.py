@@ -11,6 +11,7 @@ from grader.overview import Attention, Overview, StudentMark
 from grader.reports import index, team
 from grader.result import Override, Timing
 from grader.submissions.roster import Student
+from harness_tests.checks.scored import Team
 from harness_tests.reports.samples import MARKUP, case, check, error, result
 from harness_tests.support import unavailable
 
@@ -104,6 +105,13 @@ def test_a_report_leads_from_the_mark_to_the_line(page, tmp_path):
     ):
         assert part in body
     assert "d1" * 32 in body
+
+
+def test_the_four_charts_are_drawn_and_fit_a_phone(page, tmp_path):
+    page.set_viewport_size(PHONE)
+    show_team(page, tmp_path / "out", result(check("a")), Team().case(tmp_path))
+    assert [250 < chart.bounding_box()["width"] < 360 for chart in page.locator("svg").all()] == [True] * 4
+    assert page.evaluate(OVERFLOW) == 0
 
 
 def test_an_error_shows_no_mark(page, tmp_path):

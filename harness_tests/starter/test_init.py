@@ -185,6 +185,7 @@ def test_an_untouched_starter_builds_and_earns_nothing_for_its_placeholders(tmp_
         "environment.python",
         "environment.builds",
         "practice.ci",
+        "practice.modules",
     }
     placeholders = (
         "practice.decisions",
