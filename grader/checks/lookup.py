@@ -48,7 +48,9 @@ def needs(rubric: Rubric) -> set[Need]:
     """The evidence to collect."""
     wanted = {need for check in rubric.checks if check in BUILTINS for need in BUILTINS[check].needs}
     if any(entry.command or entry.pytest or entry.function for entry in rubric.checks.values()):
-        wanted |= {"runs", "data"} if rubric.data else {"runs"}
+        wanted.add("runs")
+    if rubric.data and "runs" in wanted:  # the runs need it, whether or not a check does
+        wanted.add("data")
     return wanted
 
 
