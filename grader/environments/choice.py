@@ -45,13 +45,15 @@ def choose(tree: Tree, target: Target) -> Choice:
         return Choice(None)
     notes = [f"{path} was not used: {fault}" for path, fault in faults.items()]
     if best.path not in _RELOCK and best.path != "Pipfile.lock":  # those hold their own development groups
-        # requirements-dev.in and the like are the sources of a better file, and would only loosen it.
-        finest = [lock for lock in extra if _weakness(lock) == min(map(_weakness, extra))]
-        best = functools.reduce(_with_development, finest, best)
+        best = functools.reduce(_with_development, sorted(extra, key=_weakness), best)
     for other in main:
         if other.path == pyproject.PATH and best.path in _RELOCK:
             best = _against_declared(best, other, tree)
-        elif other.path != best.path and (differences := _differences(best, other)):
+            continue
+        if other.path == pyproject.PATH and all(need.name != "pytest" for need in best.needs):
+            testing = tuple(need for need in other.needs if need.name.startswith("pytest"))
+            best = _with_development(best, Lock(other.path, testing))
+        if other.path != best.path and (differences := _differences(best, _main(other))):
             reason = "locks more fully" if _weakness(best) < _weakness(other) else "is preferred to it"
             notes.append(f"{other.path} was not used, as {best.path} {reason}. {differences[0][1]}")
     if all(each.path != "." for each in best.local) and _installs_itself(tree):

@@ -18,10 +18,11 @@ SUPPORTED = ("3.10", "3.11", "3.12", "3.13", "3.14")
 PATCHES = 40  # more than any Python has had
 _KNOWN = tuple(f"3.{minor}" for minor in range(16))
 _EXACT = r"(?P<exact>3\.\d{1,2}(?:\.\d{1,2})?)(?!\d)"
-_RANGE = r"""["'](?P<range>[^"'\n]{1,80})["']"""
+_RANGE = r"""["'](?P<range>[<>=!~^|,*.\d ]{1,80})["']"""
 # An image such as python:3.12-slim, devcontainers/python:1-3.12-bookworm or uv:python3.12-alpine.
-_IMAGE = rf"python:?(?:(?:\d[\d.]{{0,8}}|dev)-(?=3\.))?{_EXACT}"
+_IMAGE = rf"python[:-]?(?:(?:\d[\d.]{{0,8}}|dev)-(?=3\.))?{_EXACT}"
 _VARIANT = rf"""(?:VARIANT|PYTHON_VERSION)["']? ?[:=] ?["']?{_EXACT}"""
+_ARGUMENT = f"^ *ARG {_VARIANT}"
 _CONTAINER = r"\.devcontainer\.json|\.devcontainer/([^/]+/)?devcontainer\.json"
 _HEADERS = (
     rf"^#.*pip-compile with [Pp]ython {_EXACT}",
@@ -36,7 +37,7 @@ _SOURCES = {
         rf'/python(?::[\w.]+)?"\s*:\s*(?:\{{[^{{}}]*?"version"\s*:\s*)?"{_EXACT}',
         _VARIANT,
     ),
-    r"(\.devcontainer/|docker/)?(Docker|Container)file": (rf"^ *(?i:FROM) .*?{_IMAGE}", f"^ *ARG {_VARIANT}"),
+    r"(\.devcontainer/|docker/)?(Docker|Container)file": (rf"^ *(?i:FROM) .*?{_IMAGE}", _ARGUMENT),
     r"pyproject\.toml": (rf"^ *requires-python *= *{_RANGE}", rf"^python *= *{_RANGE}"),
     r"setup\.(py|cfg)": (r"""python_requires *= *["']?(?P<range>[^"'\n]{1,80})""",),
     r"uv\.lock|pylock.*\.toml": (rf"\A(?:(?!\[).*\n)*?requires-python = {_RANGE}",),
@@ -129,12 +130,16 @@ def _statements(tree: Tree, prefix: str = "") -> Iterator[Statement]:
     paths = [path for path in tree.paths if "/" not in path or path.startswith((".devcontainer/", "docker/"))]
     sources = [(path, forms) for kind, forms in _SOURCES.items() for path in paths if _is(kind, path)]
     sources += [(path, _HEADERS) for path in readers.lockfiles(tree) if "requirements" in path.lower()]
+    overridden = False  # a devcontainer's build argument replaces the default in its Dockerfile
     for path, forms in sources[: 2 * readers.MAX_LOCKFILES]:
         with suppress(TeamFault):
             text = "\n".join(line[:_MAX_LINE] for line in tree.text(path).splitlines())
             if _is(_CONTAINER, path):
                 text = _without_comments(text[:100_000])
             for match in filter(None, (re.search(form, text, re.M) for form in forms)):
+                overridden |= match.re.pattern == _VARIANT
+                if overridden and match.re.pattern == _ARGUMENT:
+                    continue
                 with suppress(ValueError):
                     line = text.count("\n", 0, match.end()) + 1
                     yield _statement(match, f"{prefix}{path}:{line}")

@@ -19,6 +19,7 @@ from grader.errors import TeamFault
 from grader.files import Tree, is_inside
 
 MAX_PACKAGES = 2000
+MAX_ENTRIES = 4 * MAX_PACKAGES  # with repeats, and those for other systems
 ARCHIVES = (".whl", ".tar.gz", ".zip")
 # What reading a parsed file raises where a value is missing or of the wrong kind.
 MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
@@ -40,15 +41,25 @@ def reading(path: str, fix: str) -> Iterator[None]:
 def toml(tree: Tree, path: str) -> tuple[dict[str, Any], dict[str, str]]:
     """A TOML lock, and where each package's entry stands in it."""
     text = tree.text(path)
-    return tomllib.loads(text), locate(text, path, r'name = "([\w.-]+)"')
+    lines = locate(text, path, r'name = "([\w.-]+)"')
+    return tomllib.loads(text), lines
 
 
 def locate(text: str, path: str, pattern: str) -> dict[str, str]:
+    """The first line on which `pattern` finds each name. A file with too many is refused unparsed."""
     found: dict[str, str] = {}
-    for number, line in enumerate(text.split("\n"), 1):
-        if match := re.match(pattern, line):
-            found.setdefault(canonicalize_name(match[1]), f"{path}:{number}")
+    matches = (re.match(pattern, line) for line in text.split("\n"))
+    entries = ((number, match[1]) for number, match in enumerate(matches, 1) if match)
+    for count, (number, name) in enumerate(entries):
+        if count > MAX_ENTRIES:
+            raise too_large(path)
+        found.setdefault(canonicalize_name(name), f"{path}:{number}")
     return found
+
+
+def too_large(location: str) -> TeamFault:
+    message = f"The lock lists over {MAX_PACKAGES:,} packages, which is the limit."
+    return TeamFault("lock-too-large", message, "Lock only what the project uses.", location)
 
 
 def named(text: str) -> str:
@@ -147,6 +158,5 @@ def merged(needs: Iterable[Need]) -> tuple[Need, ...]:
             )
         found[need.name] = need
         if len(found) > MAX_PACKAGES:
-            message = f"The lock lists over {MAX_PACKAGES:,} packages, which is the limit."
-            raise TeamFault("lock-too-large", message, "Lock only what the project uses.", need.location)
+            raise too_large(need.location)
     return tuple(found.values())

@@ -14,18 +14,20 @@ from grader.environments.lock import Local, Lock
 from grader.environments.readers import common
 from grader.environments.target import Target
 from grader.errors import TeamFault
-from grader.files import Tree
+from grader.files import MIB, Tree
 
 PATH = "pyproject.toml"
-FIX = "Mend it, and check it with `uv lock`."
+_LIMIT = MIB // 2
+_SETUP_NAME = r"""\bname ?= ?["']([\w.-]+)["']"""
+_FIX = "Mend it, and check it with `uv lock`."
 
 
 def read(tree: Tree, path: str, target: Target) -> Lock:
-    text = tree.text(path)
+    text = tree.text(path, _LIMIT)
     lines = common.locate(text, path, r"""\s*["']?(\w[\w.-]*)""")
     lines |= common.locate(text, path, r"""[\w -]+= ?\[\s*["'](\w[\w.-]*)""")
     own, needs, local = own_name(tree), [], []
-    with common.reading(path, FIX):
+    with common.reading(path, _FIX):
         document = tomllib.loads(text)
         sources = {common.named(name): each for name, each in _at(document, "tool", "uv", "sources").items()}
         for requirement, source, development in _declared(document, target):
@@ -50,7 +52,7 @@ def read(tree: Tree, path: str, target: Target) -> Lock:
 def load(tree: Tree, path: str = PATH) -> dict[str, Any]:
     """The file's tables, or none where it is missing or broken."""
     with suppress(TeamFault, *common.MISSHAPEN):
-        return tomllib.loads(tree.text(path))
+        return tomllib.loads(tree.text(path, _LIMIT))
     return {}
 
 
@@ -64,9 +66,6 @@ def own_name(tree: Tree) -> str | None:
             if tree.file(path) and (match := re.search(pattern, tree.text(path))):
                 return common.named(match[1])
     return None
-
-
-_SETUP_NAME = r"""\bname ?= ?["']([\w.-]+)["']"""
 
 
 def is_package(tree: Tree) -> bool:

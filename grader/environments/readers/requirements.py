@@ -44,6 +44,7 @@ class _Reader:
     tree: Tree
     target: Target
     own_name: str | None
+    entries: int = 0
     seen: set[tuple[str, bool]] = field(default_factory=set)
     needs: list[Need] = field(default_factory=list)
     constraints: list[Need] = field(default_factory=list)
@@ -63,6 +64,9 @@ class _Reader:
             raise TeamFault("missing-file", message, "Commit that file, or remove the line.", location)
         for number, line in _lines(self.tree.text(path)):
             where = f"{path}:{number}"
+            self.entries += 1
+            if self.entries > common.MAX_ENTRIES:
+                raise common.too_large(where)
             try:
                 need = self._line(line, path, where)
             except common.MISSHAPEN:
@@ -98,7 +102,7 @@ class _Reader:
             return None
         subject = subject.strip()
         if not re.match(r"[\w.-]+\s*(\[[^]]*\]\s*)?@", subject) and (
-            re.search(r"^\.|[/\\]", subject) or subject.endswith(common.ARCHIVES)
+            re.search(r"^\.|^file:|[/\\]", subject) or subject.endswith(common.ARCHIVES)
         ):
             egg = re.search(r"[#&]egg=([\w.-]+)", subject)
             return self._address(subject, egg and common.named(egg[1]), where, hashes)
