@@ -25,8 +25,10 @@ def describe(team: Dataset, course: Dataset) -> Problem | None:
         said.append(f"it has {len(added):,} more (id {_some(added)})")
         lines.append(team.lines[matched < 0][0])
     pairs, columns_lost, columns_added = _pair_columns(team, course)
-    said += [f"it lacks the column {_some(columns_lost)}"] * bool(columns_lost)
-    said += [f"it adds the column {_some(columns_added)}"] * bool(columns_added)
+    if columns_lost:
+        said.append(f"it lacks the column {_some(columns_lost)}")
+    if columns_added:
+        said.append(f"it adds the column {_some(columns_added)}")
     unequal = {
         (own, other): ~np.isclose(
             team.features[own][ours], course.features[other][theirs], 1e-13, 1e-15, True

@@ -15,7 +15,7 @@ from grader.rubric import Rubric
 
 ENDINGS = {"LF": b"\n", "CRLF": b"\r\n", "CR": b"\r"}
 _MAX_HASHED = 2**30
-_SKIPS_TITLE = re.compile(r"\b(header|skiprows) ?= ?\[?1\b")
+_SKIPS_TITLE = r"{}\((?:(?!read_).){{0,200}}?\b(header|skiprows) ?= ?\[?1\b"
 
 
 def with_ending(content: bytes, ending: bytes) -> bytes:
@@ -41,7 +41,8 @@ def matching(content: bytes, wanted: Collection[str], code: str, rubric: Rubric)
 def likeliest(content: bytes, path: str, code: str, rubric: Rubric) -> bytes:
     """The course's data as the team's code seems to expect it at `path`."""
     sheet, labels = _open(content, code, rubric)
-    titled = bool(_SKIPS_TITLE.search(code))
+    reader = "read_excel" if containers.kind_named(path).startswith("xls") else "read_csv"
+    titled = bool(re.search(_SKIPS_TITLE.format(reader), code, re.DOTALL))
     plain = labels[0] in sheet.header and titled == (sheet.header_lines[0] > 1)
     if plain and containers.kind(content) == containers.kind_named(path):
         return content

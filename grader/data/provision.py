@@ -58,7 +58,7 @@ def provide(project: Path, rubric: Rubric, course: Path | None, folder: Path) ->
         problem = fault.problem
     team = _Team(tree, rubric, config, problem)
     stated = locating.stated_path(tree, text, config.path, rubric) if text else None
-    notes = [f"{config.locate('data_path')}: the data's path is not inside the project, so it was not used."]
+    note = f"{config.locate('data_path')}: the data's path is not inside the project, so it was not used."
     given = DataFile.at(course, "the course's data", rubric) if course else None
     digest = given.summary()[0] if given else rubric.data.digest or ""
     path = locating.committed(tree, stated, digest, rubric)
@@ -76,8 +76,8 @@ def provide(project: Path, rubric: Rubric, course: Path | None, folder: Path) ->
     if labels is not None:
         folder.mkdir(parents=True, exist_ok=True)
         labels.save(folder / "labels.npz")
-    update = {"has_labels": labels is not None, "notes": (*notes[: bool(text and not stated)], *record.notes)}
-    return record.model_copy(update=update)
+    notes = (note, *record.notes) if text and not stated else record.notes
+    return record.model_copy(update={"has_labels": labels is not None, "notes": notes})
 
 
 def _pointer(tree: Tree, path: str) -> str:

@@ -8,7 +8,7 @@ from grader.errors import TeamFault
 from grader.formats.dataset import Ids, to_values
 from grader.formats.sheets import LIMITS, open_sheet
 from grader.formats.spellings import FOLDS, Spellings, normalise, surest, words
-from grader.formats.tables import Floats, Table, load, to_ids
+from grader.formats.tables import Floats, Table, distinct, load, to_ids
 from grader.rubric import Rubric
 
 _ROLES = ("id", "row_number", "split", "probability", "label")
@@ -45,26 +45,24 @@ def read_columns(content: bytes, name: str, rubric: Rubric | None) -> Columns:
         message = f"{name} has no column for the probability of default; its columns are {seen}."
         raise TeamFault("probability-missing", message, "Name that column `probability`.", where)
     column, probabilities = _probabilities(table, spellings, where)
-    notes = [f"The probabilities were read from the column {table.header[column]}."]
+    note = f"The probabilities were read from the column {table.header[column]}."
     ids = spellings.columns("id", table.header)
     named = bool(ids) and spellings.of("id")[normalise(table.header[ids[0]])] == 0
     if not named:
         ids += [at for at, cell in enumerate(table.header) if not cell]
         ids += spellings.columns("row_number", table.header)
+    id_names = distinct(table.header[at] or "with no name" for at in ids)
     labels = spellings.columns("label", table.header)
     return Columns(
         table=table,
-        ids={
-            f"{table.header[at] or 'with no name'}{' ' * n}": to_ids(table.columns[at])
-            for n, at in enumerate(ids)
-        },
+        ids={name: to_ids(table.columns[at]) for name, at in zip(id_names, ids, strict=True)},
         named_ids=named,
         splits=_splits(table, spellings, where),
         probabilities=probabilities,
         typed=table.columns[column],
         classes=to_values(table.columns[labels[0]], table.separator) if labels else None,
         positive=data.positive if data else 1,
-        notes=tuple(notes[: normalise(table.header[column]) != "probability"]),
+        notes=() if normalise(table.header[column]) == "probability" else (note,),
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from grader.errors import TeamFault
 from grader.files import Tree
 from grader.formats import numbers
-from grader.formats.documents import Document, Keys, read_document
+from grader.formats.documents import Document, Keys, dotted, read_document
 from grader.formats.numbers import Reported
 from grader.formats.spellings import Spellings, normalise, surest, words
 from grader.rubric import Costs, Rubric
@@ -19,6 +19,8 @@ _SECTIONS = {
     *("paths", "files", "data", "reproducibility", "integrity", "expected"),
 }
 _ANYWHERE = ("seed", "cost_false_positive", "cost_false_negative", "split_sha256")
+_MAX_PARTS = 8
+_MAX_VALUE = 1000  # characters; no setting of ours is longer
 _SETTINGS = (*_ANYWHERE, "threshold", "data_path", "data_sha256")
 
 
@@ -102,7 +104,7 @@ def read_config(tree: Tree, rubric: Rubric) -> Config:
     spellings = Spellings(rubric.spellings)
     ranked: dict[str, list[tuple[int, Setting]]] = {name: [] for name in _SETTINGS}
     for keys, setting in _settings(document):
-        parts = [normalise(part) for key in keys if key != "<<" for part in str(key).split(".")]
+        parts = [normalise(part) for part in dotted(keys).split(".")[-_MAX_PARTS:] if part != "<<"]
         if parts[-1:] == ["value"]:
             parts.pop()
         for cut in range(len(parts)):
@@ -115,9 +117,10 @@ def read_config(tree: Tree, rubric: Rubric) -> Config:
 
 def _settings(document: Document) -> list[tuple[Keys, Setting]]:
     return [
-        (keys, Setting(text.strip(), ".".join(map(str, keys)), document.locate(keys)))
+        (keys, Setting(text.strip(), dotted(keys), document.locate(keys)))
         for keys, text in document.typed.items()
-        if text.strip().lower() not in ("", "~", "null", "none")
+        if len(text) <= _MAX_VALUE
+        and text.strip().lower() not in ("", "~", "null", "none")
         and not any(isinstance(key, int) for key in keys)
         and not ("<<" in keys and tuple(key for key in keys if key != "<<") in document.typed)
     ]

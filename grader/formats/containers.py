@@ -16,6 +16,7 @@ from grader.formats.text import decode
 
 MAX_EXPANSION = 100  # tables compress 3 to 30 times
 _ALWAYS_SMALL = 2**23
+_MAX_SHEET_ROWS = 2**20  # Excel's own limit
 _MAGIC = {
     "xls": (b"\xd0\xcf\x11\xe0",),
     "zip": (b"PK\x03\x04",),
@@ -190,7 +191,9 @@ _WRITERS = {"gz": _write_gz, "zip": _write_zip, "xlsx": _write_xlsx, "xls": _wri
 def _to_csv(rows: Iterable[Iterable[Any]], room: int) -> bytes:
     buffer = io.TextIOWrapper(raw := io.BytesIO(), "utf-8", "replace", newline="", write_through=True)
     writer = csv.writer(buffer)
-    for row in rows:
+    for count, row in enumerate(rows):
+        if count >= _MAX_SHEET_ROWS:
+            raise OverflowError(f"expands to over {_MAX_SHEET_ROWS:,} rows")
         writer.writerow(map(_typed, row))
         _check_size(raw.tell(), room)
     return raw.getvalue()

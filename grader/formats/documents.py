@@ -66,6 +66,10 @@ class Document:
         return "\n".join(lines)
 
 
+def dotted(keys: Keys) -> str:
+    return ".".join(str(key)[:80] for key in keys)
+
+
 def suggest(word: str, known: Iterable[str]) -> str:
     close = difflib.get_close_matches(word.lower(), list(known), n=1)
     return f"Did you mean {close[0]}?" if close else ""
@@ -163,7 +167,7 @@ def _index_json(text: str, name: str) -> tuple[dict[Keys, int], dict[Keys, str]]
             elif not token["curve"]:
                 value = _unquote(token[0]) if token["string"] else token[0]
                 if typed.setdefault(tuple(path), value) != value:
-                    message = f"{name} gives {'.'.join(map(str, path))} twice, with different values."
+                    message = f"{name} gives {dotted(tuple(path))} twice, with different values."
                     raise TeamFault("ambiguous-key", message, "Keep one of them.", f"{name}:{line}")
         if len(lines) > MAX_VALUES or len(path) > MAX_DEPTH:
             raise ValueError(f"it has over {MAX_VALUES:,} values or {MAX_DEPTH} levels")

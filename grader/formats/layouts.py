@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from grader.errors import TeamFault
-from grader.formats.documents import Document, Keys
+from grader.formats.documents import Document, Keys, dotted
 from grader.formats.spellings import FOLDS, METRICS, Spellings, normalise, surest, words
 
 # A section named with these words alone only groups numbers. Any other may be a subgroup or another model.
@@ -107,7 +107,7 @@ def _selected_model(document: Document, spellings: Spellings) -> str | None:
     ranks, found = spellings.of("selected_model"), []
     for keys, text in document.typed.items():
         if len(keys) <= 2 and isinstance(keys[0], str):
-            whole, last = normalise("".join(map(str, keys))), normalise(str(keys[-1]))
+            whole, last = normalise(dotted(keys)), normalise(str(keys[-1]))
             # Under a model's own section, a bare `model` names that model and selects nothing.
             if (rank := ranks.get(whole, 0 if ranks.get(last) == 0 else None)) is not None:
                 found.append((rank + len(keys), normalise(text)))

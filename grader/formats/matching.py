@@ -35,7 +35,7 @@ def match(columns: Columns, labels: Labels) -> Integers:
     faults = []
     for name, ids in columns.ids.items():
         try:
-            matched[name] = _match(columns, name.strip(), ids, labels)
+            matched[name] = _match(columns, name, ids, labels)
         except TeamFault as fault:
             faults.append(fault)
     if not matched:
@@ -43,7 +43,7 @@ def match(columns: Columns, labels: Labels) -> Integers:
     (name, rows), *rivals = matched.items()
     for rival, others in rivals:
         if not np.array_equal(rows, others):
-            message = f"The columns {name} and {rival.strip()} differ, and either may be the id."
+            message = f"The columns {name} and {rival} differ, and either may be the id."
             raise TeamFault("ambiguous-column", message, "Keep one of them, and name it `id`.", f"{path}:1")
     return rows
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from grader.errors import TeamFault
 from grader.files import Tree
 from grader.formats import numbers
-from grader.formats.documents import read_document
+from grader.formats.documents import dotted, read_document
 from grader.formats.layouts import graded_entries
 from grader.formats.numbers import Reported as Reported
 from grader.formats.spellings import Spellings, surest
@@ -37,7 +37,7 @@ def read_metrics(tree: Tree, rubric: Rubric, path: str | None = None) -> Metrics
     entries, notes = graded_entries(document, Spellings(rubric.spellings))
     found: dict[tuple[str | None, str], list[tuple[int, Reported]]] = defaultdict(list)
     for entry in entries:
-        text, key = document.typed[entry.keys], ".".join(map(str, entry.keys))
+        text, key = document.typed[entry.keys], dotted(entry.keys)
         if entry.name not in AMOUNTS:
             number = numbers.fraction(text, entry.percent)
         elif entry.percent or "%" in text:

@@ -109,7 +109,7 @@ def _header(sample: list[Record], wanted: set[str]) -> tuple[tuple[int, ...], Re
     """The likeliest header, and how well it and its separator fit the sample."""
     rows = [cells for _, _, cells in sample]
     filled = [sum(bool(cell.strip()) for cell in cells) for cells in rows]
-    hits = [len(wanted and wanted & {normalise(cell[:200]) for cell in cells[:200]}) for cells in rows]
+    hits = [len(wanted and wanted & {normalise(cell) for cell in cells[:200]}) for cells in rows]
     if any(hits):
         at = max(range(len(rows)), key=lambda row: (hits[row], filled[row] > 1))
     else:

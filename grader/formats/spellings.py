@@ -77,11 +77,12 @@ _TABLE = {
 NAMES = tuple(_TABLE)
 METRICS = NAMES[: NAMES.index("threshold")]
 FOLDS = ("train", "validation", "test")
+_MAX_NAME = 300  # characters that count
 
 
 def words(text: str) -> list[str]:
     """`testRocAUC`, `Test ROC-AUC` and `test_roc_auc` all give test, roc, auc."""
-    bare = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    bare = "".join(c for c in unicodedata.normalize("NFKD", text[:_MAX_NAME]) if not unicodedata.combining(c))
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).casefold())
 
 

@@ -210,6 +210,11 @@ def test_a_team_that_reads_the_original_workbook_gets_one(judge, project):
     assert finding.status == "inconclusive"
 
 
+def test_a_title_row_is_added_only_for_the_reader_that_skips_one(judge, project):
+    judge(config(b"other") | {"a.py": "pd.read_csv(p) if csv else pd.read_excel(p, header=1)"}, DATA)
+    assert (project / PATH).read_bytes() == DATA
+
+
 def test_a_name_for_the_data_is_no_path(judge):
     assert judge({"config.yaml": "dataset: uci"}, DATA)[1].path == PATH
 
