@@ -65,7 +65,7 @@ def identical(case: Case) -> Finding:
         return _differs(content, times, causes)
     if times:
         message = f"The results agree, but a time, a duration or a run id is written to {_say(times[0])}."
-        fix = "Print it instead of saving it, and give files and folders fixed names."
+        fix = "Leave it out of what the run saves, and give files and folders fixed names."
         notes = _few([*(cause.message for cause in causes), *map(_say, times[1:])])
         where = next((cause.location for cause in causes if cause.location), times[0].path)
         return Finding.of(Problem("timestamp", message, fix, where), "partial", notes)

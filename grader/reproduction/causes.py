@@ -13,6 +13,7 @@ from grader.errors import Problem
 from grader.evidence import Comparison
 from grader.reproduction import stamps
 from grader.reproduction.compare import compare_runs
+from grader.reproduction.contents.pair import PICKLED
 from grader.reproduction.ordering import watch_sets
 from grader.reproduction.sites import RECORD, Site, read_sites, untested
 from grader.reproduction.workbench import FIRST, SECOND, Workbench
@@ -46,9 +47,10 @@ class _Stop(Exception):
 
 def establish(bench: Workbench, comparison: Comparison) -> tuple[Problem, ...]:
     content = [one for one in comparison.differences if one.kind == "content"]
-    watched = {
-        stamps.mask_path(one.path) for one in content or comparison.differences if one.kind != "library"
-    }
+    times = [one for one in comparison.differences if one.kind == "time"]
+    # A pickle's bytes can change for no reason, so it is followed only when nothing else differs.
+    legible = [one for one in content if not one.detail.endswith(PICKLED.detail)]
+    watched = {stamps.mask_path(one.path) for one in legible or content or times}
     inquiry = _Inquiry(bench, ("content",) if content else ("content", "time"), watched)
     found: list[Problem] = []
     try:

@@ -15,21 +15,7 @@ from grader.files import MIB, Tree
 
 MAX_SOURCE = MIB // 4
 MAX_FILES = 500
-_ITERATES = (
-    "list",
-    "tuple",
-    "enumerate",
-    "zip",
-    "iter",
-    "map",
-    "filter",
-    "join",
-    "extend",
-    "fromkeys",
-    "product",
-    "combinations",
-    "permutations",
-)
+_ITERATES = ("list", "tuple", "enumerate", "zip", "iter", "map", "join", "extend", "fromkeys", "combinations")
 _BREAKS_TIES = ("sorted", "min", "max")
 _MAY_BE_SET = (ast.Name, ast.Attribute, ast.Call, ast.Subscript, ast.BinOp, ast.Set, ast.SetComp)
 _UNREADABLE = (TeamFault, SyntaxError, ValueError, RecursionError, MemoryError, LookupError, TypeError)
@@ -48,11 +34,6 @@ def watch_sets(project: Path) -> None:
                     if cell["cell_type"] == "code":
                         cell["source"] = _watched("".join(cell["source"]).encode()).decode()
             files.put(project, path, json.dumps(notebook).encode())
-
-
-def as_written(line: str) -> str:
-    """Enough of a rewritten line to find the original by: both lose their brackets."""
-    return line.replace("_grader_order", "").replace("_grader_", "").replace("(", "").replace(")", "").strip()
 
 
 def _watched(source: bytes) -> bytes:

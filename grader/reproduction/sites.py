@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from grader.errors import Problem, TeamFault
 from grader.files import MIB, Tree
-from grader.reproduction.ordering import as_written
+from grader.reproduction.cells import find_cell
 from grader.reproduction.trees import MAKEFILES
 
 RECORD = ".grader-sites"
@@ -81,10 +81,8 @@ class Site:
         if self.file and project.file(self.file):
             return f"{self.file}:{self.line}", f"{self.file}:{self.line}"
         # A notebook's cell, or a script made from one, is found by the text of its line.
-        found = sorted(_in_notebooks(project, self.text), key=lambda place: place[2] != self.line)
-        if found:
-            path, cell, line, line_in_file = found[0]
-            return f"{path}:{line_in_file}", f"{path}, cell {cell}, line {line}"
+        if found := find_cell(project, self.text, self.line):
+            return found
         makefile = None if self.text else next((name for name in MAKEFILES if project.file(name)), None)
         return makefile, f"a Python command in the {makefile}" if makefile else "a generated script"
 
@@ -110,22 +108,3 @@ def read_sites(outputs: Tree) -> list[Site]:
                     place = str(entry["file"]), int(entry["line"]) % 10**7, str(entry["text"])
                     known.setdefault(number, Site(number, entry["kind"], entry["what"], *place))
     return [known[number] for number in used if number in known][:MAX_SITES]
-
-
-def _in_notebooks(project: Tree, text: str) -> Iterator[tuple[str, int, int, int]]:
-    """Each notebook, cell, line in the cell and line in the file that reads `text`."""
-    wanted = _squeezed(text)
-    for path in [path for path in project.paths if path.endswith(".ipynb") and wanted][:50]:
-        with suppress(TeamFault, ValueError, LookupError, TypeError, RecursionError):
-            content = project.text(path)
-            for number, cell in enumerate(json.loads(content)["cells"], 1):
-                lines = "".join(cell["source"]).split("\n") if cell["cell_type"] == "code" else []
-                for position, line in enumerate(lines, 1):
-                    if _squeezed(line) == wanted:
-                        start = content.find(json.dumps(line, ensure_ascii=False)[1:-1])
-                        yield path, number, position, content.count("\n", 0, max(start, 0)) + 1
-                        break
-
-
-def _squeezed(line: str) -> str:
-    return "".join(as_written(line).split())

@@ -24,13 +24,14 @@ _DATES = (
     rf"{_MONTH}[- ]{{1,2}}{_DAY},?[- ](?:{_CLOCK} )?{_YYYY}",
 )
 _STAMP = re.compile(
+    r"(?:(?<!\d)(?=\d)|(?<![a-z])(?=[a-z])|(?=/))(?:"  # trying only where a word starts is much faster
     rf"(?<!\d)(?<!\d\.)(?:{_WEEKDAY},? )?(?:{'|'.join(_DATES)})"
     rf"(?:[T _]{_CLOCK}|[-T_]?{_PACKED_CLOCK})?(?!\.?\d)"
     rf"|(?<![\d:])(?<!\d\.){_CLOCK}(?!\.?\d)"
     r"|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b|\b(?:aaa|bbb)\b"
     r"|(?<![\da-f])[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"
     r"|(?<![\da-f])[\da-f]{12}4[\da-f]{3}[89ab][\da-f]{15}(?![\da-f])"
-    r"|/tmp\w{8}\b|\bipykernel_\d+",
+    r"|/tmp\w{8}\b|\bipykernel_\d+)",
     re.IGNORECASE,
 )
 _EPOCH = re.compile(r"(?<![\d.])(\d{10})(?:\d{3}){0,3}(?:\.\d+)?(?!\d)")

@@ -3,10 +3,9 @@
 import shutil
 from contextlib import contextmanager
 
-from grader.environments.build import build
-
 from grader import cache, files
 from grader.checks.case import Case
+from grader.environments.build import build
 from grader.evidence import Evidence, Run
 from grader.files import Tree
 from grader.reproduction.causes import establish
@@ -14,7 +13,9 @@ from grader.reproduction.compare import compare_runs
 from grader.reproduction.workbench import SECOND, Workbench
 from grader.rubric import Rubric
 from grader.sandboxes.base import TREE
-from harness_tests.support import commit, write
+from harness_tests.support import ROOT, commit, write
+
+SCIENTIFIC = (ROOT / "reference_solutions/portfolio/requirements.txt").read_text()
 
 
 def rubric(**settings):

@@ -8,8 +8,8 @@ from grader.checks import reproduce
 from grader.files import Tree
 from grader.reproduction import causes
 from grader.reproduction.sites import RECORD, read_sites
-from harness_tests.reproduction.benches import bench_for, built, run_twice
-from harness_tests.support import ROOT, write
+from harness_tests.reproduction.benches import SCIENTIFIC, bench_for, built, run_twice
+from harness_tests.support import write
 from harness_tests.tiny import FILES, LOCK
 
 LOOSE = "unseeded-randomness"
@@ -30,7 +30,7 @@ def plain(sandbox):
 
 @pytest.fixture(scope="module")
 def scientific(sandbox):
-    with built(sandbox, (ROOT / "reference_solutions/portfolio/requirements.txt").read_text()) as environment:
+    with built(sandbox, SCIENTIFIC) as environment:
         yield environment
 
 

@@ -199,6 +199,14 @@ def test_json_values(verdict, key, first, second, kind):
     assert verdict("m.json", {key: first}, {key: second}).kind == kind
 
 
+def test_a_long_line_is_judged_by_where_it_differs(verdict):
+    line = "x" * 999 + " took {} s " + "y" * 999 + " auc {}" + "z" * 999
+    assert verdict("a.txt", line.format(1, 5), line.format(22, 5)).kind == "time"
+    assert verdict("a.txt", line.format(1, 5), line.format(22, 6)).kind == "content"
+    assert verdict("a.txt", "x" * 999, "x" * 1000).kind == "content"
+    assert verdict("a.txt", "x" * 999, "x" * 2000).kind == "content"
+
+
 def test_a_metric_is_found_behind_a_timestamp(verdict):
     found = verdict("m.json", *({"at": str(at), "test": {"auc": auc}} for at, auc in ((EARLY, 1), (LATE, 2))))
     assert (found.kind, found.detail) == ("content", "test.auc: 1 in one run, 2 in the other")

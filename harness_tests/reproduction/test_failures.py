@@ -11,7 +11,7 @@ from grader.files import Tree
 from grader.reproduction.failures import explain
 from grader.rubric import Limits
 from grader.sandboxes.warden.watch import FLOOD
-from harness_tests.reproduction.benches import bench_for, built, case_of, kept, rubric
+from harness_tests.reproduction.benches import SCIENTIFIC, bench_for, built, case_of, kept, rubric
 from harness_tests.support import write
 from harness_tests.tiny import FILES, LOCK
 
@@ -175,6 +175,30 @@ def test_a_failed_run(finding, name):
     found = finding(files)
     assert (found.cause, found.location) == (cause, location), found
     assert words in f"{found.message} {found.fix}"
+
+
+@pytest.mark.parametrize(
+    ("files", "cause", "location", "words"),
+    [
+        (
+            script("import pandas", "pandas.DataFrame().to_csv('a/b')"),
+            "missing-folder",
+            "run.py:2",
+            "folder a",
+        ),
+        (script("import pandas", "pandas.read_parquet('a')"), "missing-package", "run.py:2", "Add pyarrow"),
+        (
+            recipe("pytest") | {"test_a.py": "def test_hash():\n    assert 'digest' == 'other'\n"},
+            *("test-failed", "test_a.py:2", "test_a.py::test_hash"),
+        ),
+    ],
+)
+def test_failures_in_libraries(tmp_path, sandbox, files, cause, location, words):
+    with built(sandbox, SCIENTIFIC) as environment:
+        bench = bench_for(tmp_path, FILES | files, sandbox, environment)
+        bench.reproduce("first")
+    found = reproduce.runs(case_of(bench))
+    assert (found.cause, found.location) == (cause, location) and words in f"{found.message} {found.fix}"
 
 
 def test_a_download_in_python(finding):

@@ -158,6 +158,9 @@ plt.title(''); plt.plot([hash('a') % 997, 5]); plt.savefig('other.pdf'); plt.sav
         drawn.reproduce("first"), drawn.reproduce("second", variables=SECOND)
         files = shell("jupyter execute --output=done a.ipynb") | {"a.ipynb": text}
         found = reproduce.identical(run_twice(bench_for(tmp_path / "notebook", files, sandbox, environment)))
+        broken = files | {"a.ipynb": text.replace("random.random()", "random.nope()")}
+        failed = reproduce.runs(run_twice(bench_for(tmp_path / "broken", broken, sandbox, environment)))
+    assert (failed.cause, failed.location) == ("python-error", found.location)
     kinds = {one.path: one.kind for one in compare_runs(drawn, "first", "second").differences}
     expected = {f"same.{form}": "library" for form in ("svg", "pdf", "eps")} | {"dated.pdf": "time"}
     assert kinds == expected | {"other.pdf": "content", "other.svg": "content"}

@@ -1,8 +1,8 @@
 """Two versions of a file, a gap between them, and the bound on the work of looking."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
-from os.path import commonprefix
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
@@ -54,7 +54,7 @@ class Gap:
 
     @classmethod
     def between(cls, kind: Kind, place: str, first: str, second: str) -> "Gap":
-        start = max(0, len(commonprefix([first, second])) - 40)  # noqa: RUF071
+        start = max(0, shared(first, second) - 40)
         return cls(
             kind, f"{place}: {excerpt(first, start)} in one run, {excerpt(second, start)} in the other"
         )
@@ -77,8 +77,13 @@ def worst(gaps: Iterable[Gap | None]) -> Gap | None:
     return found
 
 
+def shared(first: str, second: str) -> int:
+    """The length of the start that two texts share."""
+    return bisect_left(range(len(first)), True, key=lambda last: not second.startswith(first[: last + 1]))
+
+
 def excerpt(text: str, start: int = 0, length: int = 80) -> str:
-    shown = "".join(
-        letter if letter.isprintable() else " " for letter in text[start : start + length]
-    ).strip()
+    shown = text[start : start + length].strip()
+    if not shown.isprintable():
+        shown = "".join(letter if letter.isprintable() else " " for letter in shown)
     return ("…" if start else "") + (shown or "nothing") + ("…" if len(text) > start + length else "")

@@ -48,7 +48,7 @@ def lines(
 ) -> Iterator[Gap]:
     heading = ""
     for left, right in zip_longest(_pieces(first), _pieces(second)):
-        effort.spend(256)
+        effort.spend(1024)
         if left is None or right is None:
             number, text = left or right
             yield Gap("content", f"line {number} is in one run only: {excerpt(text)}")
@@ -57,6 +57,7 @@ def lines(
             if len(left[1]) < 400 and re.search(r"(?i)time|sec|duration|elapsed", left[1]):
                 heading = left[1]
             continue
+        effort.spend(4 * (len(left[1]) + len(right[1])))
         one, other = tidy(left[1]).rstrip("\r\n"), tidy(right[1]).rstrip("\r\n")
         if one == other:
             yield Gap("library", "only in the ids or the date that a library stamps")
@@ -86,7 +87,7 @@ def cells(first: Iterable[Row], second: Iterable[Row], title: str, effort: Effor
         if ones is None or others is None:
             yield Gap("content", f"row {number} is in one run only")
             return
-        effort.spend(256 + 16 * len(ones))
+        effort.spend(512 + 64 * len(ones))
         if ones != others:
             for column, (one, other) in enumerate(zip_longest(ones, others, fillvalue="")):
                 if one == other or last.get(column) == (one, other):
@@ -100,8 +101,8 @@ def cells(first: Iterable[Row], second: Iterable[Row], title: str, effort: Effor
                     else (title, label, name)
                 )
                 kind = judge(one, other, [key for key in keys if key], effort)
-                if stamps.MARK in stamps.mask(one):  # a stamp repeated down a column is judged once
-                    last[column] = one, other
+                if kind == "time" and stamps.mask(one) == stamps.mask(other):
+                    last[column] = one, other  # a stamp repeated down a column is judged once
                 yield Gap.between(
                     kind, f"row {number}, column {excerpt(name or str(column + 1))}", one, other
                 )

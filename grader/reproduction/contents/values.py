@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from grader.reproduction import stamps
-from grader.reproduction.contents.pair import Effort, Kind
+from grader.reproduction.contents.pair import Effort, Kind, shared
 
 TOLERANCE = 1e-12
+_CONTEXT = 100
 _NUMBER = re.compile(r"(-?\d++(?:\.\d++)?(?:[eE][-+]?\d{1,3})?)")
 _DECIMAL_COMMA = re.compile(r"-?\d++,\d++(?:[eE][-+]?\d{1,3})?")
 _ADDRESS = re.compile(r" at 0x[\da-fA-F]+")
@@ -16,11 +17,13 @@ _ADDRESS = re.compile(r" at 0x[\da-fA-F]+")
 
 def judge(first: str, second: str, keys: Sequence[str], effort: Effort) -> Kind:
     """The kind of difference between two unequal values, found under `keys`, outermost first."""
-    effort.spend(256 + 8 * (len(first) + len(second)))
-    first, second = _plain(first), _plain(second)
+    effort.spend(512)
+    if _NUMBER.fullmatch(first) and _NUMBER.fullmatch(second) and _close(first, second):
+        return "library"
+    first, second = map(_plain, _around_difference(first, second))
+    effort.spend(64 * (len(first) + len(second)))
     if _alike(first, second, lambda before, after: False):
         return "library"
-    effort.spend(16 * (len(first) + len(second)))
     if stamps.names_id(keys):
         return "time"
     excused = partial(stamps.reads_as_duration, keys=keys)
@@ -35,6 +38,15 @@ def _alike(first: str, second: str, excused: Callable[[str, str], bool]) -> bool
     return all(
         _close(ones[at], others[at]) or excused(ones[at - 1], ones[at + 1]) for at in range(1, len(ones), 2)
     )
+
+
+def _around_difference(first: str, second: str) -> tuple[str, str]:
+    """Long texts without most of what they share at either end."""
+    if len(first) < 4 * _CONTEXT:
+        return first, second
+    start = max(0, shared(first, second) - _CONTEXT)
+    end = max(0, shared(first[start:][::-1], second[start:][::-1]) - 2 * _CONTEXT)
+    return first[start : len(first) - end], second[start : len(second) - end]
 
 
 def _plain(text: str) -> str:

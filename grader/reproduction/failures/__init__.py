@@ -13,6 +13,7 @@ _RULES = (
     make.broken_makefile,
     make.missing_program,
     make.download,
+    python.failed_tests,
     python.refused_data,
     python.exception,
     make.missing_file,

@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from grader.errors import TeamFault
 from grader.evidence import Run
 from grader.files import MIB, Tree
+from grader.reproduction.cells import find_cell
 from grader.reproduction.trees import MAKEFILES
 from grader.rubric import Rubric
 
@@ -22,6 +23,7 @@ _EXCEPTION = re.compile(
     r"^(?:E {3,}| *\| )?((?:\w+\.)*(?:[A-Z]\w*)?(?:Error|Exception|Mismatch|NotFound|Exit))(?:: (.*))?$"
 )
 _ANY_EXCEPTION = re.compile(r"^([A-Za-z_][\w.]*)(?:: (.*))?$")
+_CELL = re.compile(r"-*> +(\d{1,6}) (.*)")
 _LIBRARY = re.compile(r"(?:site|dist)-packages|/lib/python3|^<")
 _RUN_FOLDER = re.compile(r"(?<![^\s'\"(])(?:/submission|/[^\s'\"]{0,300}?/scratch/[\w.-]+/run)/")
 _SOURCES = (".py", ".sh", ".mk", ".yaml", ".yml", ".toml", ".json", ".cfg", ".ini", ".ipynb", ".env")
@@ -89,13 +91,17 @@ class Log:
     def raised(self) -> Raised | None:
         """The last exception, if it is what the run ended on."""
         found: Raised | None = None
-        place, open_trace = None, False
+        place, open_trace, in_cell = None, False, False
         for line in self.said:
             if line.startswith(("Traceback (most", '  File "')):
                 open_trace = True
             if (frame := _FRAME.match(line)) and "Warning" not in line:
                 path, number = filter(None, frame.groups())
                 place = f"{own}:{number}" if (own := self.own(path)) else place
+            elif (cell := _CELL.match(line)) and in_cell:
+                place, in_cell = (find_cell(self.tree, cell[2], int(cell[1])) or (place,))[0], False
+            elif line.startswith(("Cell In", "<ipython-input")):
+                in_cell = True
             elif error := _EXCEPTION.match(line) or (open_trace and _ANY_EXCEPTION.match(line)):
                 open_trace = False
                 if not error[1].endswith("RemoteTraceback"):

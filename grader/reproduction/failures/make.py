@@ -87,12 +87,11 @@ def missing_program(log: Log) -> Problem | None:
         and not any("subprocess.py" in line for line in log.said[-8:])
     ):
         found = None
-    if log.last(r"Cannot connect to the Docker daemon|docker\.sock"):
-        name = "docker"
-    elif found or (log.last(r"CalledProcessError.*status 127") and (found := log.last(_NOT_FOUND, 30))):
-        name = next(filter(None, found.groups()))
-    else:
+    if not found and log.last(r"CalledProcessError.*status 127"):
+        found = log.last(_NOT_FOUND, 30)
+    if not found:
         return None
+    name = next(filter(None, found.groups()))
     for names, cause, why, fix in _PROGRAMS:
         if name.rpartition("/")[2] in names:
             joint = " " if why.startswith("to ") else ", "

@@ -50,10 +50,24 @@ def refused_data(log: Log) -> Problem | None:
     )
 
 
+def failed_tests(log: Log) -> Problem | None:
+    """pytest names the place after the error, and sums up at the end."""
+    named = [line.removeprefix("FAILED ") for line in log.said if line.startswith("FAILED ")]
+    if not named or not log.last(r"\d+ failed\b", 2) or log.last(r"^(ModuleNotFound|FileNotFound)Error"):
+        return None
+    places = filter(None, (re.fullmatch(r"(\S+\.py):(\d+): \w+", line) for line in log.said))
+    where = next((f"{own}:{place[2]}" for place in places if (own := log.own(place[1]))), log.recipe)
+    count = "a test fails" if len(named) == 1 else f"{len(named)} tests fail, first"
+    fix = f"Run {log.command} in a fresh clone, and mend the code or the test."
+    return Problem("test-failed", f"In {log.command}, {count}: {quote(named[0])}", fix, where)
+
+
 def exception(log: Log) -> Problem | None:
     module = log.last(
         r"No module named '?([\w.]+)|Missing optional dependency '([\w-]+)'|`Import ([\w-]+)` failed", 1
     )
+    if log.last("Unable to find a usable engine"):
+        return _missing_module(log, "pyarrow")
     if module:
         return _missing_module(log, next(filter(None, module.groups())))
     if not (raised := log.raised):

@@ -12,7 +12,7 @@ from . import sites
 # The seed follows it into clones and worker processes, and does not change when the site is varied, so
 # saved parameters stay the same.
 _TAG = 4_200_000_000
-_SEEDABLE = ("RandomState", "SeedSequence", "PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
+_SEEDABLE = ("RandomState", "SeedSequence", "PCG64", "MT19937")
 _seeded: list[bool] = []
 
 
