@@ -132,7 +132,7 @@ def _fixed_seeds(module: Module, case: Case) -> Iterator[tuple[str, float]]:
         elif isinstance(node, ast.Dict):
             pairs = zip(node.keys, node.values, strict=True)
             given += [value for key, value in pairs if getattr(key, "value", "") == "random_state"]
-    for value in sorted(given, key=lambda node: node.lineno):
+    for value in sorted(given, key=lambda node: node.lineno)[:50]:
         owner = module
         if (name := last_name(value)) and not isinstance(value, ast.Call):
             owner, value = _definition(name, value, module, case)

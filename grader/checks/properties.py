@@ -110,7 +110,7 @@ _PROPERTIES = (
 def covered(case: Case) -> Finding:
     """Five properties each have a test that asserts something: the data's schema, the split's hash, an AUC
     of 1 on separable data, the same predictions for permuted rows, and a reloaded pipeline that agrees."""
-    found = list(tests.find(case.code))
+    found = tests.find(case.code)
     working = [test for test in found if not test.skipped and test.assertions]
     notes, missing = [], []
     for wanted in _PROPERTIES:

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from grader.checks import code, properties, workflow, writing
-from harness_tests.checks.habits import judged
+from harness_tests.checks.habits import judged, notebook
 from harness_tests.support import ROOT
 
 CHECKS = [properties.covered, code.seed, code.modules, workflow.ci, writing.decisions, writing.ai_declared]
@@ -29,6 +29,12 @@ def test_the_reference_solutions_pass_however_their_files_are_saved(tmp_path, so
 @pytest.mark.parametrize("check", CHECKS)
 def test_an_empty_repository_earns_nothing(tmp_path, check):
     assert judged(check, tmp_path, {}).status == "fail"
+
+
+def test_a_long_notebook_is_read_to_its_last_line(tmp_path):
+    text = notebook("".join(f"é{row} = 1\n" for row in range(10_000)), "model.fit(X)")
+    line = 1 + text.splitlines().index('    "model.fit(X)"', 10)
+    assert judged(code.modules, tmp_path, {"a.ipynb": text}).location == f"a.ipynb:{line}"
 
 
 PIECES = [

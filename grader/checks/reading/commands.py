@@ -48,9 +48,7 @@ class Trace:
     def make(self, *targets: str) -> None:
         if not self._is_new(f"make {targets}"):
             return
-        text = self._text(next(filter(self.tree.file, MAKEFILES), ""))
-        included = re.findall(r"(?m)^-?include +(\S+)", text)[:5]
-        makefile = Makefile("\n".join([text, *map(self._text, included)]))
+        makefile = self._makefile
         pending = list(targets or [makefile.default])
         while pending:
             if (target := pending.pop()) not in self.targets and (rule := makefile.rules.get(target)):
@@ -68,6 +66,12 @@ class Trace:
                 text = self._text(path).replace("\\\n", " ")
                 for run, created in re.findall(r'(?m)^RUN (?:--\S+ )*(.*)|Command": *"(.*)"', text):
                     self.shell(run or created)
+
+    @cached_property
+    def _makefile(self) -> Makefile:
+        text = self._text(next(filter(self.tree.file, MAKEFILES), ""))
+        included = re.findall(r"(?m)^-?include +(\S+)", text)[:5]
+        return Makefile("\n".join([text, *map(self._text, included)]))
 
     @cached_property
     def _scripts(self) -> dict[str, str]:

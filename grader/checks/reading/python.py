@@ -21,6 +21,7 @@ MOST_CHARACTERS = 2_000_000  # of code, in all: some 50,000 lines
 _NOT_THEIRS = re.compile(r"(^|/)(\.[^/]+|venv|site-packages|node_modules|build)/")
 _WORD = re.compile(r"[A-Z]?[a-zé]+\d*|[A-Z]+(?![a-z])\d*")
 _F_STRING = re.compile(r"""\bf(["']).*\1""")
+_SOURCE_KEY = re.compile(r'"source": ?(\[\r?\n)?')  # Jupyter puts each line of a cell on its own
 _PARSING = threading.Lock()  # Python 3.11's parser shares a counter between threads
 
 warnings.filterwarnings("ignore", module="<submission>")
@@ -196,8 +197,12 @@ def _notebook(text: str) -> tuple[str, tuple[int, ...]]:
     """The code cells that parse, with `%run x.py` as an import and other magics dropped."""
     code: list[str] = []
     lines: list[int] = []
+    keys = _SOURCE_KEY.finditer(text)
     position, line = 0, 1
     for cell in json.loads(text)["cells"]:
+        if key := next(keys, None):
+            line += text.count("\n", position, key.start())
+            position = key.start()
         source = "".join(cell.get("source", ())).split("\n")
         if cell.get("cell_type") != "code":
             continue
@@ -206,11 +211,7 @@ def _notebook(text: str) -> tuple[str, tuple[int, ...]]:
         with suppress(SyntaxError):
             parse("\n".join(plain))
             code += plain
-            for row in source:
-                found = text.find(json.dumps(row, ensure_ascii=False)[1:-1], position, position + MIB)
-                line += text.count("\n", position, max(found, position))
-                position = max(found, position)
-                lines.append(line)
+            lines += [line + 1 + row if key and key[1] else line for row in range(len(source))]
     return "\n".join(code), tuple(lines)
 
 

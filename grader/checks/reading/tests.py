@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from grader.checks.reading import python
 from grader.checks.reading.python import Code, Function, Module, last_name
@@ -12,6 +13,8 @@ from grader.checks.reading.python import Code, Function, Module, last_name
 _CHECKER = re.compile(r"(?i)check|valid|verif|assert|ensure|expect|control|compare")
 _SKIPS = ("skip", "xfail", "skipTest", "expectedFailure")
 _MOST_HELPERS = 30
+_MOST_NODES = 3000  # of one test with its helpers: some 300 lines
+_MOST_TESTS = 2000
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Test:
         found = [node for mark in self.function.decorator_list for node in ast.walk(mark)]
         followed, pending = {self.function.name}, [self.function]
         while pending:
-            body = list(_live(pending.pop()))
+            body = list(islice(_live(pending.pop()), max(_MOST_NODES - len(found), 0)))
             found += body
             for name in sorted({last_name(node) for node in body if isinstance(node, ast.Call)} - followed):
                 helpers = [
@@ -92,7 +95,11 @@ class Test:
         return [claim for node in self.nodes if (claim := claim_of(node)) and not _is_empty(claim, fixed)]
 
 
-def find(code: Code) -> Iterator[Test]:
+def find(code: Code) -> list[Test]:
+    return list(islice(_all(code), _MOST_TESTS))
+
+
+def _all(code: Code) -> Iterator[Test]:
     for module in code.modules.values():
         if not module.is_test or module.is_notebook:
             continue
@@ -151,7 +158,7 @@ def _always_skips(mark: ast.AST) -> bool:
 def _live(function: Function) -> Iterator[ast.AST]:
     """The body up to where it always stops, less `if False:` and a `try` that swallows a failed assertion."""
     pending: list[ast.AST] = []
-    for statement in function.body:
+    for statement in function.body[:300]:
         if isinstance(statement, ast.Raise) or (
             isinstance(statement, ast.Expr) and _always_skips(statement.value)
         ):
