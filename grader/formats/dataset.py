@@ -105,7 +105,7 @@ def _column(sheet: Sheet, name: str, role: str) -> int:
     return found[0]
 
 
-def is_row_number(name: str) -> bool:
+def _is_index(name: str) -> bool:
     """Whether a column is the index that pandas or R adds to a table that it saves."""
     return normalise(name) in ("", "unnamed0")
 
@@ -118,7 +118,7 @@ def read_dataset(content: bytes, name: str, spec: Data, limits: Limits = LIMITS)
 def _read(sheet: Sheet, id_column: int, label_column: int, positive: str | int) -> Dataset:
     name = sheet.name
     parts = {
-        at: array("d") for at, cell in enumerate(sheet.header) if at != id_column and not is_row_number(cell)
+        at: array("d") for at, cell in enumerate(sheet.header) if at != id_column and not _is_index(cell)
     }
     ids: list[str] = []
     lines = array("q")

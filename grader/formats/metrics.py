@@ -21,12 +21,6 @@ class Metrics:
     folds: dict[str, dict[str, Reported]]  # "validation" and "test", then the canonical name
     notes: tuple[str, ...] = ()
 
-    @property
-    def step(self) -> float:
-        """The finest digit among the rates. JSON drops final zeros, so 0.02 may be 0.0200."""
-        rates = (n.step for fold in self.folds.values() for name, n in fold.items() if name not in AMOUNTS)
-        return min(rates, default=1.0)
-
 
 def read_metrics(tree: Tree, rubric: Rubric, path: str | None = None) -> Metrics:
     path = path or rubric.paths.metrics

@@ -123,10 +123,6 @@ def test_digits_are_kept_as_typed(read, typed, value, step, digits):
     assert (auc.key, auc.location) == ("test.auc", "reports/metrics.json:3")
 
 
-def test_the_files_rounding_shows_in_its_other_rates(read):
-    assert read({"auc": 0.7213, "brier": 0.02, "cost": 1.123456}).step == 0.0001
-
-
 def test_amounts(read):
     content = {
         "total_cost": "€705,000",
