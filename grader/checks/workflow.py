@@ -16,6 +16,15 @@ from grader.formats.documents import Document, read_yaml
 from grader.result import Finding
 
 _EVENTS = ("push", "pull_request")
+_DUTIES = {  # what CI must do, and a step that does it
+    "install": ("install the lockfile", "`pip install -r requirements.txt` or `uv sync --locked`"),
+    "test": ("run the tests", "`make {rubric.test_target}`"),
+    "reproduce": ("reproduce the results", "`make {rubric.target}`"),
+    "compare": (
+        "compare AUC and Brier with the committed values within {tolerance:g}",
+        "a script that fails if either is over {tolerance:g} from the committed {rubric.paths.metrics}",
+    ),
+}
 _INSTALL = re.compile(
     r"(uv )?pip[\d.]* install (.* )?(-\w*r|--requirement)[ =]?(?!\S*\.in\b)\S|pip-sync|"
     r"uv (pip sync|sync|run)|(poetry|pipenv|pdm|pixi) (install|sync)|(conda|mamba|micromamba) (env|create)"
@@ -44,21 +53,11 @@ class _Workflow:
 def ci(case: Case, *, tolerance: float = 0.005) -> Finding:
     """On each push and pull request, a GitHub workflow installs the lockfile, tests, reproduces, and compares
     AUC and Brier with the committed values within {tolerance}."""
-    steps = {
-        "install": ("install the lockfile", "`pip install -r requirements.txt` or `uv sync --locked`"),
-        "test": ("run the tests", f"`make {case.rubric.test_target}`"),
-        "reproduce": ("reproduce the results", f"`make {case.rubric.target}`"),
-        "compare": (
-            "compare AUC and Brier with the committed values",
-            f"a script that fails if one is over {tolerance:g} from the committed "
-            f"{case.rubric.paths.metrics}",
-        ),
-    }
     workflows = _read(case, tolerance)
     on = {event: set().union(*(one.duties for one in workflows if event in one.events)) for event in _EVENTS}
     done = on["push"] | on["pull_request"]
     best = max(workflows, key=lambda one: (bool(one.events), len(one.duties)))
-    if len(done) < len(steps) and (calling := next((one for one in workflows if one.borrows), None)):
+    if len(done) < len(_DUTIES) and (calling := next((one for one in workflows if one.borrows), None)):
         return Finding(
             status="inconclusive",
             message="CI calls a workflow of another repository, which the grader does not read.",
@@ -66,18 +65,19 @@ def ci(case: Case, *, tolerance: float = 0.005) -> Finding:
             cause="ci-elsewhere",
             location=_place(case, calling.document.locate(["jobs"])),
         )
-    if missing := [duty for duty in steps if duty not in (done or best.duties)]:
+    if missing := [duty for duty in _DUTIES if duty not in (done or best.duties)]:
         loose = next((one.loose for one in workflows if one.loose), None) if "compare" in missing else None
-        message = f"CI does not {', or '.join(steps[duty][0] for duty in missing)}"
+        values = {"rubric": case.rubric, "tolerance": tolerance}
+        steps = ", and one that runs ".join(_DUTIES[duty][1] for duty in missing).format(**values)
+        undone = ", or ".join(_DUTIES[duty][0] for duty in missing).format(**values)
         return Finding(
             status="partial" if done & {"test", "reproduce"} else "fail",
-            message=f"{message}{f' within {tolerance:g}' if loose else ''}; expected a step for each.",
-            fix=f"Add a step that runs {', and one that runs '.join(steps[duty][1] for duty in missing)}. "
-            "A step with `continue-on-error` or `|| true` does not count.",
+            message=f"CI does not {undone}; expected a step for each.",
+            fix=f"Add a step that runs {steps}. One with `continue-on-error` or `|| true` does not count.",
             cause="ci-step-missing",
             location=loose or _place(case, best.document.locate(["jobs"])),
         )
-    if idle := [event for event in _EVENTS if on[event] != set(steps)]:
+    if idle := [event for event in _EVENTS if on[event] != set(_DUTIES)]:
         return Finding(
             status="partial" if done else "fail",
             message=f"CI does not run on {' or '.join(idle)}; expected it on each push and pull request.",
@@ -100,7 +100,7 @@ def _read(case: Case, tolerance: float) -> list[_Workflow]:
             continue
         trace = Trace(case.tree, case.code)
         duties = set(_follow(document.value, trace, case, {path}))
-        allowed = [(limit, where) for limit, where in _comparisons(trace, case, "test" in duties)]
+        allowed = list(_comparisons(trace, case, "test" in duties))
         loose = next((where for limit, where in allowed if limit > tolerance * 1.001), None)
         if any(limit <= tolerance * 1.001 for limit, _ in allowed):
             duties.add("compare")
@@ -120,12 +120,12 @@ def _read(case: Case, tolerance: float) -> list[_Workflow]:
 
 def _events(workflow: Any) -> set[str]:
     on = _mapping(workflow).get("on")
-    if "tags" in (push := _mapping(_mapping(on).get("push"))) and not {"branches", "branches-ignore"} & set(
-        push
-    ):
-        on = [event for event in on if event != "push"]  # type: ignore[union-attr]
+    filters = set(_mapping(_mapping(on).get("push")))
+    on_tags_only = "tags" in filters and not filters & {"branches", "branches-ignore"}
     names = on if isinstance(on, list | dict) else [on]
-    return {str(name).removesuffix("_target") for name in names} & set(_EVENTS)
+    return {str(name).removesuffix("_target") for name in names} & set(_EVENTS) - (
+        {"push"} if on_tags_only else set()
+    )
 
 
 def _follow(workflow: Any, trace: Trace, case: Case, seen: set[str]) -> Iterator[str]:
@@ -133,7 +133,7 @@ def _follow(workflow: Any, trace: Trace, case: Case, seen: set[str]) -> Iterator
     for step in _steps(workflow):
         uses, script = str(step.get("uses", "")), step.get("run") or _mapping(step.get("with")).get("runCmd")
         if re.search(r"(?i)(?<!auto)grader", uses.partition("@")[0]) and "classroom-resources/" not in uses:
-            yield from ("install", "test", "reproduce", "compare")
+            yield from _DUTIES
         elif re.match(r"devcontainers/ci|docker/build-push", uses):
             trace.image()
         elif uses.startswith("./"):
@@ -165,7 +165,7 @@ def _steps(workflow: Any) -> Iterator[dict[str, Any]]:
 def _duties(trace: Trace, case: Case) -> Iterator[str]:
     lines = [" ".join(command)[:1000] for command in trace.commands]
     if any(re.match(r"\S*grader check", line) for line in lines):
-        yield from ("install", "test", "reproduce", "compare")
+        yield from _DUTIES
     has_no_lock = case.evidence.environment.lockfile == "pyproject.toml"  # which another check says
     if any(
         _INSTALL.match(line) or (has_no_lock and re.match(r"(uv )?pip\S* install", line)) for line in lines

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from grader.evidence import Commit, History, Person
 
@@ -60,28 +61,29 @@ class Team:
     @cached_property
     def _template(self) -> set[str]:
         """What was there before the team: up to the classroom's first commit, or a stranger's opening run."""
-        oldest_first = self.history.commits[::-1]
+        oldest_first = [commit for commit in self.history.commits[::-1] if not is_bot(commit.author)]
         if not oldest_first:
             return set()
-        founder = self.member(oldest_first[0].author)
-        opening = []
-        for commit in oldest_first:
-            if self.member(commit.author) != founder or _is_classroom(commit):
-                break
-            opening.append(commit)
-        later = [commit for commit in oldest_first[len(opening) :] if not _is_classroom(commit)]
-        members = {member for commit in later for member in self.authors(commit)}
-        accepted = next((commit for commit in oldest_first if _is_classroom(commit)), None)
+        accepted = next(filter(_is_classroom, self.history.commits[::-1]), None)
         before = ancestry(self.commits, [accepted.id]) if accepted else set()
-        if before and founder not in members:
-            stayed = {
-                member for commit in later if commit.id not in before for member in self.authors(commit)
-            }
-            return {name for name in before if not self.authors(self.commits[name]) & stayed}
-        is_stranger = bool(members) and founder not in members
-        if is_stranger and any(_START.search(commit.message) for commit in opening):
+        # A classroom also commits in mid-term: then members have commits on both sides, or none after.
+        after = self._members(commit for commit in oldest_first if commit.id not in before)
+        founder = self.member(oldest_first[0].author)
+        earlier = self._members(commit for commit in oldest_first if commit.id in before)
+        if before and after and not (earlier - {founder}) & after:
+            return before
+        opening = list(takewhile(lambda commit: self.member(commit.author) == founder, oldest_first))
+        members = self._members(oldest_first[len(opening) :])
+        if (
+            members
+            and founder not in members
+            and (before or any(_START.search(one.message) for one in opening))
+        ):
             return {commit.id for commit in (opening if len(members) > 1 else opening[:1])}
         return set()
+
+    def _members(self, commits: Iterable[Commit]) -> set[str]:
+        return {member for commit in commits if not _is_classroom(commit) for member in self.authors(commit)}
 
     @cached_property
     def _names(self) -> dict[Person, str]:

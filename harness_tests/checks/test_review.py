@@ -97,6 +97,13 @@ def test_the_templates_commits_are_not_the_teams(tmp_path, classroom):
     assert history.shares(repository.read()) == {"Member A": 0.5, "Member B": 0.5}
 
 
+def test_a_lecturer_may_come_back_and_a_classroom_may_commit_late(tmp_path):
+    early = Repository(tmp_path / "early", "L").push("LLL").push("classroom").merge("A", "B").merge("B", "A")
+    assert early.push("L").verdict() == PASS
+    late = Repository(tmp_path / "late", "L").push("ABAB").push("classroom")
+    assert late.verdict() == ("fail", "direct-pushes")
+
+
 def test_a_shallow_clone_is_inconclusive(tmp_path):
     repository = Repository(tmp_path).push("ABAB")
     git(tmp_path, "clone", "--depth=3", repository.folder.as_uri(), "shallow")
