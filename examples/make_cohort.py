@@ -46,12 +46,12 @@ COHORT = {
     },
 }
 
-# Each is a branch of these paths, merged by the member who did not write it.
+# Each is a branch with the paths that start so, merged by the member who did not write it.
 TASKS = {
-    "pin-the-environment": ("requirements.*", ".python-version", ".devcontainer", "config.yaml", "data"),
-    "fit-the-model": ("Makefile", "src"),
-    "add-tests-and-ci": ("tests", ".github"),
-    "report-the-results": ("*",),
+    "pin-the-environment": ("requirements", ".python-version", ".devcontainer/", "config.yaml", "data/"),
+    "fit-the-model": ("Makefile", "src/"),
+    "add-tests": ("tests/", ".github/"),
+    "report-the-results": ("",),
 }
 
 
@@ -100,14 +100,15 @@ def _commit(folder):
             variables[f"{role}_NAME"] = f"Member {by}"
             variables[f"{role}_EMAIL"] = f"{by.lower()}@example.org"
             variables[f"{role}_DATE"] = f"2025-10-{day + 1:02}T12:00:00Z"
-        _run(folder, "git", *arguments, **variables)
+        return _run(folder, "git", *arguments, **variables)
 
     git("init", "-b", "main")
     git("commit", "--allow-empty", "-m", "Initial commit")
-    for number, (branch, patterns) in enumerate(TASKS.items(), 1):
+    for number, (branch, prefixes) in enumerate(TASKS.items(), 1):
         author, reviewer = "AB" if number % 2 else "BA"
         git("switch", "-c", branch)
-        git("add", "--", *(pattern for pattern in patterns if any(folder.glob(pattern))))
+        new = git("ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
+        git("--literal-pathspecs", "add", "--", *(path for path in new if path.startswith(prefixes)))
         git("commit", "--allow-empty", "-m", branch.replace("-", " ").capitalize(), by=author, day=number)
         git("switch", "main")
         message = f"Merge pull request #{number} from team/{branch}"
@@ -119,6 +120,7 @@ def _run(folder, *command, **variables):
     done = subprocess.run(command, cwd=folder, env=os.environ | variables, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"`{' '.join(command)}` failed in {folder}:\n{done.stdout}{done.stderr}")
+    return done.stdout
 
 
 def main():

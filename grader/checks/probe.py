@@ -1,6 +1,5 @@
 """What the runs on altered data show: leakage, stored predictions, and an unchecked data file."""
 
-import math
 from typing import TYPE_CHECKING
 
 from grader.checks.case import Case
@@ -24,7 +23,7 @@ def no_leakage(case: Case, *, z: float = 3.7) -> Finding:
     done = f"With the features of {len(movement.redrawn):,} test rows redrawn"
     if movement.spread:
         return _shaped_by_test(case, movement, done)
-    auc, score = _label_signal(case, movement)
+    auc, score = movement.signal(case.labels)
     if score > z:
         stored = "" if movement.followed else ", or the probabilities are stored and not computed"
         return Finding(
@@ -165,22 +164,3 @@ def _shaped_by_test(case: Case, movement: "Movement", done: str) -> Finding:
         location=fits[0][0] if len(fits) == 1 else None,
         notes=tuple(f"{place} fits {name} on every row, the test rows included." for place, name in fits[:5]),
     )
-
-
-def _label_signal(case: Case, movement: "Movement") -> tuple[float, float]:
-    """The redrawn rows' AUC, and its z against chance.
-
-    The variance takes no credit for ties. With that credit, two defaults that fall by chance in a tree's
-    small leaf would pass for a leak.
-    """
-    import numpy as np
-
-    from grader.scoring.ranking import Ranking
-
-    rows = movement.redrawn[np.isfinite(movement.after.probabilities[movement.redrawn])]
-    labels = case.labels.values[rows]
-    pairs = int(labels.sum()) * int((1 - labels).sum())
-    if not pairs:
-        return 0.5, 0.0
-    area = Ranking(labels, movement.after.probabilities[rows]).auc
-    return area, (area - 0.5) / math.sqrt((len(rows) + 1) / (12 * pairs))

@@ -1,6 +1,7 @@
 """A team's data file, as the runs that alter it see it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -12,10 +13,13 @@ from grader.errors import TeamFault
 from grader.evidence import DataRecord
 from grader.files import MIB
 from grader.formats.dataset import Ids, Labels, read_dataset
+from grader.formats.sheets import ONE_AT_A_TIME
 from grader.formats.tables import Floats
-from grader.reproduction.redraw import Plan
+from grader.reproduction import redraw
+from grader.reproduction.redraw import Plan, Rows, Way
 from grader.reproduction.workbench import Workbench
 
+_FEATURES = "features.npy"
 _PACKED = {".xls", ".xlsx", ".zip", ".gz", ".bz2", ".xz", ".npz", ".npy"}
 _TABLES = {
     ".csv",
@@ -39,20 +43,29 @@ class DataFile:
     labels: Labels
     columns: list[int]  # the features' positions in the header
     names: list[str]
-    features: Floats
 
     @classmethod
     def read(cls, bench: Workbench, record: DataRecord) -> "DataFile":
         rubric = bench.rubric
         assert rubric.data
-        content = bench.tree.read(record.path, rubric.limits.file_mib * MIB)
-        dataset = read_dataset(content, record.path, rubric.data, rubric.limits)
-        if not dataset.features:
-            raise TeamFault("data-differs", f"{record.path} has no features.", "Use the course's data file.")
-        columns = list(dataset.features)
-        names = [dataset.sheet.header[at] for at in columns]
-        features = np.column_stack(list(dataset.features.values()))
-        return cls(bench, record, dataset.labels, columns, names, features)
+        with ONE_AT_A_TIME:
+            content = bench.tree.read(record.path, rubric.limits.file_mib * MIB)
+            dataset = read_dataset(content, record.path, rubric.data, rubric.limits)
+            if not dataset.features:
+                raise TeamFault("data-differs", f"{record.path} has no features.", "Use the course's data.")
+            np.save(bench.scratch / _FEATURES, np.stack(list(dataset.features.values())))
+            columns = list(dataset.features)
+            return cls(bench, record, dataset.labels, columns, [dataset.sheet.header[at] for at in columns])
+
+    @contextmanager
+    def features(self) -> Iterator[Floats]:
+        """They wait on disk, so that the teams whose runs are going on hold no memory for them."""
+        with ONE_AT_A_TIME:
+            yield np.load(self.bench.scratch / _FEATURES).T
+
+    def plan(self, test: Rows, way: Way) -> Plan:
+        with self.features() as features:
+            return redraw.plan(features, test, way)
 
     @property
     def ids(self) -> Ids:
@@ -88,7 +101,7 @@ class DataFile:
             if (
                 path == self.record.path
                 or any(map(name.is_relative_to, (*rubric.outputs, *rubric.intermediates)))
-                or file.stat().st_size < self.features.size / 10
+                or file.stat().st_size < len(self.ids) * len(self.columns) / 10
             ):
                 continue
             if name.suffix.lower() in _PACKED:

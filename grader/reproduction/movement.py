@@ -12,6 +12,7 @@ from grader.formats.metrics import read_metrics
 from grader.formats.predictions import read_predictions
 from grader.formats.tables import Floats
 from grader.rubric import Rubric
+from grader.scoring.ranking import Ranking
 
 TOLERANCE = 1e-9
 
@@ -82,3 +83,16 @@ class Movement:
         levels = np.round(self.before.probabilities[test] / TOLERANCE)
         _, groups, sizes = np.unique(levels, return_inverse=True, return_counts=True)
         return float((1 - sizes[groups] / len(test))[np.isin(test, self.redrawn)].sum())
+
+    def signal(self, labels: Labels) -> tuple[float, float]:
+        """The redrawn rows' AUC, and its z against chance.
+
+        The variance takes no credit for ties. With that credit, two defaults that fall by chance in a tree's
+        small leaf would pass for a leak.
+        """
+        rows = np.intersect1d(self.redrawn, self.after.test)
+        ranking = Ranking(labels.values[rows], self.after.probabilities[rows])
+        if not ranking.has_both_classes:
+            return 0.5, 0.0
+        variance = (ranking.n + 1) / (12 * ranking.defaults * ranking.good)
+        return ranking.auc, (ranking.auc - 0.5) / variance**0.5

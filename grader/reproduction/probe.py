@@ -9,7 +9,6 @@ from grader.errors import TeamFault
 from grader.evidence import DataRecord, Probe
 from grader.formats.dataset import Integers
 from grader.model import Model
-from grader.reproduction import redraw
 from grader.reproduction.datafile import DataFile
 from grader.reproduction.movement import Answers, Movement
 from grader.reproduction.redraw import Plan
@@ -29,7 +28,7 @@ def run_probe(bench: Workbench, data: DataRecord) -> Probe:
     try:
         file = DataFile.read(bench, data)
         before = Answers.read(bench.outputs("first"), bench.rubric, file.labels)
-        plan, swapped = redraw.plan(file.features, before.test), False
+        plan, swapped = file.plan(before.test, "cells"), False
         if not len(plan.rows):
             return Probe(skipped="No test row could be redrawn without making or removing a duplicate.")
         movement = _try(bench, file, before, plan)
@@ -39,7 +38,7 @@ def run_probe(bench: Workbench, data: DataRecord) -> Probe:
             # Rows that a filter dropped are put back. Whole rows keep every relation between columns.
             spared = plan.without(np.flatnonzero(movement.after.folds == "")) if movement else plan
             mended = way == "copies" and 0 < len(spared.rows) < len(plan.rows)
-            gentler = spared if mended else redraw.plan(file.features, before.test, way)
+            gentler = spared if mended else file.plan(before.test, way)
             if len(gentler.rows):
                 plan, swapped = gentler, way == "swaps"
                 movement = _try(bench, file, before, plan)
@@ -94,6 +93,7 @@ def _compare(bench: Workbench, run: str, file: DataFile, before: Answers, rows: 
 def _confirm(bench: Workbench, file: DataFile, before: Answers, probe: Probe) -> Probe:
     """Before a team is accused, the same command on the true data must move nothing."""
     variables, mounts = watch(bench, "grader_fits")
+    variables["GRADER_PREDICTIONS"] = bench.rubric.paths.predictions
     bench.reproduce("control", variables=variables, mounts=mounts)
     control = _compare(bench, "control", file, before, np.array([], np.int64))
     fits = recorded(bench.outputs("control"), _Fit)
@@ -101,6 +101,8 @@ def _confirm(bench: Workbench, file: DataFile, before: Answers, probe: Probe) ->
     if not control or control.spread:
         return Probe(skipped="One more run on the true data did not repeat the first run's predictions.")
     sizes = (len(file.ids), np.count_nonzero(before.folds != ""))
+    # The probe keeps every category, so what these two learn has not changed.
+    fits = [fit for fit in fits if not fit.estimator.startswith(("OneHotEncoder", "OrdinalEncoder"))]
     places = {fit.location: fit.estimator for fit in reversed(fits) if fit.rows in sizes}
     return probe.model_copy(update={"fits": tuple(reversed(places.items()))})
 
@@ -121,9 +123,10 @@ def _alike(bench: Workbench, file: DataFile) -> Integers:
         folds = Answers.read(bench.outputs("first"), bench.rubric, file.labels).folds
     except TeamFault:
         folds = np.full(len(file.ids), "", object)
-    features = np.nan_to_num(file.features)
-    for row in np.argsort(folds == "", kind="stable")[:20]:
-        same = (folds == folds[row]) & (file.labels.values == file.labels.values[row])
-        if len(others := np.flatnonzero(same & (features != features[row]).any(axis=1))):
-            return np.array([row, others[0]])
+    with file.features() as features:
+        for row in np.argsort(folds == "", kind="stable")[:20]:
+            same = (folds == folds[row]) & (file.labels.values == file.labels.values[row])
+            for other in np.flatnonzero(same)[:100]:
+                if not np.array_equal(features[row], features[other], equal_nan=True):
+                    return np.array([row, other])
     raise TeamFault("data-differs", f"{file.record.path} has no two rows that could be exchanged.", "")

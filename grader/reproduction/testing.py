@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 Edit = Callable[[Path], None]
 _ABSURD = ("-999999999", "999999999")
+_MAX_BROKEN = 20_000  # rows, to bound memory
 
 
 def run_tests(bench: Workbench) -> None:
@@ -83,7 +84,8 @@ def _break_data(bench: Workbench, data: DataRecord, thorough: bool, project: Pat
             frame.iloc[row, file.columns] = value
         return frame
 
-    file.rewrite(project, change, file.ids[::2] if thorough else file.ids[-2:], update_hash=True)
+    ids = file.ids[::2][:_MAX_BROKEN] if thorough else file.ids[-2:]
+    file.rewrite(project, change, ids, update_hash=True)
 
 
 def _change_seed(rubric: Rubric, project: Path) -> None:

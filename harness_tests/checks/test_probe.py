@@ -5,7 +5,7 @@ import hashlib
 import pytest
 
 from grader.rubric import Limits
-from harness_tests.checks.plain import DATA, DIGEST, judged, plain_team, train
+from harness_tests.checks.plain import DATA, DIGEST, FILES, judged, plain_team, train
 from harness_tests.teams import make_team
 
 PROBE = ("leakage.none", "predictions.genuine")
@@ -20,6 +20,10 @@ NO_OUTLIERS = """burdens = [int(row["loan_amount"]) / int(row["income"]) for row
     rows = [row for row, burden in zip(rows, burdens) if burden < cut]"""
 STORED = "id,p\n" + "".join(f"{id_},{id_ % 977 / 9770}\n" for id_ in range(1, 10_001))
 READ_STORED = ("# fit", 'stored = dict(csv.reader(open("stored.csv")))'), (PREDICT, 'stored[row["id"]]')
+RESAVED = "\ufeff" + "".join(
+    f"{at - 1 if at else ''};{line.replace(',', ';')}\r\n"
+    for at, line in enumerate(DATA.read_text().splitlines())
+)
 
 
 def verdicts(findings):
@@ -40,6 +44,11 @@ HONEST = {
     "rounded": train((PREDICT, f"round({PREDICT}, 2)")),
     "constant": train((PREDICT, "0.02")),
     "no probability for train": train(("{predict(row)}", "{'' if name == 'train' else predict(row)}")),
+    "data saved with an index, a BOM, semicolons and CRLF": {
+        **train(("content.decode().splitlines()", 'content.decode().splitlines(), delimiter=";"')),
+        "data/raw/portfolio.csv": RESAVED,
+        "config.yaml": FILES["config.yaml"].replace(DIGEST, hashlib.sha256(RESAVED.encode()).hexdigest()),
+    },
     "hash in code": train(('CONFIG["sha256"]', f'"{DIGEST}"')),
     "hash in the Makefile": {
         **train((CHECKED, "")),
@@ -182,6 +191,17 @@ json.dump({"threshold": 0.1176}, open("reports/metrics.json", "w"))
 def test_cross_validation_dummies_and_a_shallow_forest_pass(tmp_path, sandbox):
     findings, _ = judged(make_team(tmp_path / "team", edits={"src/train.py": SCIKIT_LEARN}), sandbox, *PROBE)
     assert verdicts(findings) == [("pass", None)] * 2, findings
+
+
+def test_the_line_that_fits_on_all_rows_is_named_with_its_caller(tmp_path, sandbox):
+    after = '    predictions.to_csv("reports/predictions.csv")\n'
+    edits = [('fit(folds["train"])', "fit(data)"), (after, after + "    pipeline.fit(data, data[LABEL])\n")]
+    team = make_team(tmp_path / "team", edits={"src/train.py": edits})
+    finding = judged(team, sandbox, "leakage.none")[0]["leakage.none"]
+    assert finding.location == "src/model.py:20"
+    assert finding.notes == (
+        "src/model.py:20 fits Pipeline (called from src/train.py:18) on every row, the test rows included.",
+    )
 
 
 @pytest.mark.parametrize(

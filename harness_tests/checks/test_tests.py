@@ -66,8 +66,7 @@ PASSES = {
 @pytest.mark.parametrize("kind", PASSES)
 def test_passes(kind, tmp_path, sandbox):
     files, status, cause = PASSES[kind]
-    checks = ("split.valid",) if kind == "needs the outputs" else ()
-    finding = judged(plain_team(tmp_path, files), sandbox, "tests.pass", *checks)[0]["tests.pass"]
+    finding = judged(plain_team(tmp_path, files), sandbox, "tests.pass")[0]["tests.pass"]
     assert (finding.status, finding.cause) == (status, cause), finding
     if "test_wrong" in files.get("tests/test_all.py", ""):
         assert finding.location == "tests/test_all.py:9"
@@ -93,7 +92,7 @@ def test_a_run_that_breaks_is_explained(files, words, tmp_path, sandbox):
     assert findings["tests.pass"].status == "fail"
     assert words in findings["tests.pass"].message
     assert findings["tests.can-fail"].waits_for == "tests.pass"
-    assert list(case.evidence.runs) == ["tests"]
+    assert list(case.evidence.runs) == ["first", "second", "tests"]
 
 
 def test_the_time_allowed_is_a_setting(tmp_path, sandbox):
@@ -161,7 +160,7 @@ CAN_FAIL = {
 def test_can_fail(kind, tmp_path, sandbox):
     files, status, cause = CAN_FAIL[kind]
     team = plain_team(tmp_path, files)
-    findings, case = judged(team, sandbox, "reproduce.runs", "tests.pass", "tests.can-fail")
+    findings, case = judged(team, sandbox, "tests.pass", "tests.can-fail")
     assert findings["tests.pass"].status == "pass", findings
     assert (findings["tests.can-fail"].status, findings["tests.can-fail"].cause) == (status, cause), findings
     if kind == "both":

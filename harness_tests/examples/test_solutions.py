@@ -108,6 +108,13 @@ def test_the_mistakes_also_fit_the_credit_solution(mistake, tmp_path):
         assert (team / path).read_text() != (SOLUTIONS / "credit-default" / path).read_text()
 
 
+def test_a_team_may_ignore_its_data(tmp_path):
+    team = make_team(
+        tmp_path / "team", edits={".gitignore": "data/\n"}, data=BUNDLED / "portfolio" / "data.csv"
+    )
+    assert git(team, "ls-files", "data", "config.yaml") == "config.yaml"
+
+
 def test_an_edit_that_matches_nothing_is_refused(tmp_path):
     with pytest.raises(ValueError, match="does not hold 'seed: 1'"):
         make_team(tmp_path / "team", edits={"config.yaml": [("seed: 1", "seed: 2")]})

@@ -18,15 +18,19 @@ RECORD = Path(os.environ["GRADER_RECORD"])
 def validate(estimator: Any) -> Any:
     with suppress(Exception):
         fit = sys._getframe(1)
-        rows = fit.f_locals["args"][0].shape[0]
-        for frame, number in traceback.walk_stack(fit):
-            file = Path(frame.f_code.co_filename)
-            if file.is_relative_to(RECORD.parent) and ".venv" not in file.parts:
-                location = f"{file.relative_to(RECORD.parent).as_posix()}:{number}"
-                line = {"location": location, "estimator": type(estimator).__name__, "rows": rows}
-                with RECORD.open("a", encoding="utf-8") as out:
-                    out.write(json.dumps(line) + "\n")
-                break
+        places = [
+            (f"{file.relative_to(RECORD.parent).as_posix()}:{number}", frame.f_code.co_name)
+            for frame, number in traceback.walk_stack(fit)
+            if (file := Path(frame.f_code.co_filename)).is_relative_to(RECORD.parent)
+            and ".venv" not in file.parts
+        ]
+        name = type(estimator).__name__
+        if len(places) > 1 and places[1][1] != "<module>":
+            name += f" (called from {places[1][0]})"
+        line = {"location": places[0][0], "estimator": name, "rows": fit.f_locals["args"][0].shape[0]}
+        if not (RECORD.parent / os.environ["GRADER_PREDICTIONS"]).exists():  # a later fit cannot shape them
+            with RECORD.open("a", encoding="utf-8") as out:
+                out.write(json.dumps(line) + "\n")
     return original(estimator)
 
 
