@@ -40,9 +40,9 @@ def command(
     """
     out = OutFolder(out_path.resolve())
     rubric = load_rubric(rubric_name) if rubric_name else out.graded()[1]
-    rubric = options.adjust(
-        rubric, data or (rubric.data and rubric_name and out.kept_data(rubric.data)) or None, timeout
-    )
+    if rubric.data and not rubric.data.file:
+        data = data or out.kept_data(rubric.data)
+    rubric = options.adjust(rubric, data, timeout)
     record = read_result(out.team(team)) if team in out.teams() else None
     if record is None:
         raise UsageError(f"{out_path} has no team {team}. {suggest(team, out.teams())}")

@@ -52,7 +52,7 @@ def command(
     """
     out = OutFolder(out_path.resolve())
     before = out.state()
-    rubric = options.adjust(_rubric(rubric_name, data, out, before), data, timeout, target)
+    rubric = _with_data(options.adjust(_rubric(rubric_name, out, before), data, timeout, target), out)
     deadline = _deadline(when, rubric, before)
     students = roster.read_roster(roster_file) if roster_file else before.roster if before else ()
     found = sources.find(arguments)
@@ -82,7 +82,7 @@ def command(
     raise click.exceptions.Exit(3 * any(each.status == "error" or bool(each.unreachable) for each in results))
 
 
-def _rubric(name: str | None, data: Path | None, out: OutFolder, before: State | None) -> Rubric:
+def _rubric(name: str | None, out: OutFolder, before: State | None) -> Rubric:
     if not name:
         if not before:
             raise UsageError(
@@ -90,13 +90,16 @@ def _rubric(name: str | None, data: Path | None, out: OutFolder, before: State |
             )
         options.say("Using the rubric kept from the last run. Give --rubric to apply changes to yours.")
         return out.graded()[1]
-    rubric = load_rubric(name)
-    if rubric.data and not data:
-        from grader.data import course_data
+    return load_rubric(name)
 
-        file = course_data(rubric, None) or out.kept_data(rubric.data)
-        return rubric.model_copy(update={"data": rubric.data.model_copy(update={"file": file})})
-    return rubric
+
+def _with_data(rubric: Rubric, out: OutFolder) -> Rubric:
+    """The rubric with its data checked and at hand, if there is a copy."""
+    if not rubric.data:
+        return rubric
+    from grader.data import course_data
+
+    return options.adjust(rubric, course_data(rubric, rubric.data.file or out.kept_data(rubric.data)))
 
 
 def _deadline(text: str | None, rubric: Rubric, before: State | None) -> datetime | None:

@@ -56,9 +56,11 @@ def adjust(
     if data:
         if not rubric.data:
             raise UsageError(f"The rubric {rubric.name} has no data. Leave --data out, or give --rubric.")
-        from grader.data import course_data
+        if not rubric.data.digest:  # with one, the file is checked when it is first used
+            from grader.data import course_data
 
-        values["data"]["file"] = (course_data(rubric, data) or data).resolve()
+            course_data(rubric, data)
+        values["data"]["file"] = data.resolve()
     try:
         return Rubric.model_validate(values)
     except ValidationError as error:
