@@ -44,13 +44,13 @@ def choose(tree: Tree, target: Target) -> Choice:
     if not (best := best or min(extra, key=_weakness, default=None)):
         return Choice(None)
     notes = [f"{path} was not used: {fault}" for path, fault in faults.items()]
-    if best.path not in _RELOCK and best.path != "Pipfile.lock":  # those hold their own development groups
+    if best.path not in _RELOCK or not _can_test(best):  # uv and Poetry lock their own development groups
         best = functools.reduce(_with_development, sorted(extra, key=_weakness), best)
     for other in main:
         if other.path == pyproject.PATH and best.path in _RELOCK:
             best = _against_declared(best, other, tree)
             continue
-        if other.path == pyproject.PATH and all(need.name != "pytest" for need in best.needs):
+        if other.path == pyproject.PATH and not _can_test(best):
             testing = tuple(need for need in other.needs if need.name.startswith("pytest"))
             best = _with_development(best, Lock(other.path, testing))
         if other.path != best.path and (differences := _differences(best, _main(other))):
@@ -74,6 +74,10 @@ def _read_all(tree: Tree, target: Target) -> tuple[list[Lock], dict[str, TeamFau
 
 def _main(lock: Lock) -> Lock:
     return replace(lock, needs=tuple(need for need in lock.needs if not need.development))
+
+
+def _can_test(lock: Lock) -> bool:
+    return any(need.name == "pytest" for need in lock.needs)
 
 
 def _weakness(lock: Lock) -> tuple[bool, int]:

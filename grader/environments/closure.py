@@ -42,6 +42,8 @@ def gaps(
                 requirement = Requirement(line)
                 if not target.wants(requirement.marker, extras):
                     continue
+                if common.named(requirement.name) in wheels:  # the lock has said where it comes from
+                    requirement.url = None
                 need = common.need_of(requirement, places.get(parent.name, parent.location))
             except common.MISSHAPEN:  # old wheels have lines that are no longer valid
                 continue

@@ -51,7 +51,9 @@ class Installation:
                     raise OtherSystem
                 self.wheels[need.name] = found if isinstance(found, Wheel) else self._built(need, found)
             except OtherSystem:
-                self.skipped[need.name] = f"{need} ({need.location}) is for another system, and was skipped."
+                self.skipped[need.name] = (
+                    f"{need} ({need.location}) has wheels only for another system: skipped."
+                )
             except TeamFault as fault:
                 if not need.development:
                     raise
@@ -113,7 +115,7 @@ class Installation:
         raise TeamFault(
             "source-build",
             f"{need} comes as source code only, and did not build with no network or compiler: {reason}.",
-            "Use a release or a package that has wheels, such as psycopg2-binary for psycopg2.",
+            "Use a release or a package that has wheels, such as scikit-learn for sklearn.",
             need.location,
         )
 

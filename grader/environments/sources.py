@@ -1,6 +1,7 @@
 """Source packages, built in the sandbox with no network, for one team alone."""
 
 import json
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
@@ -109,13 +110,13 @@ class Builder:
             raise BuildFailed(f"its build went over the limit on {outcome.ending}")
         if outcome.exit_code:
             lines = said.strip().splitlines() or [f"status {outcome.exit_code}"]
-            errors = [line for line in lines if "error" in line.lower().partition(":")[0] and line[0] != " "]
-            raise BuildFailed((errors or lines)[-1].strip()[:300])
+            errors = [line for line in lines if re.match(r"(?i)[\w.]*(error|exception)\w*: ", line)]
+            raise BuildFailed((errors[-1] if errors else lines[0]).strip()[:300])
 
     def _unpacked(self, archive: Path, moves: dict[str, str] | None = None) -> Wheel:
         folder = self._folder()
         try:
-            wheels.unpack(archive, folder)
+            wheels.unpack(archive, folder, self.limits.disk_mib)
         except ValueError as error:
             raise BuildFailed(f"its wheel cannot be installed: {error}") from None
         # An editable wheel is a .pth file or a small finder, with the path at which it was built.

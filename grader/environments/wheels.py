@@ -4,6 +4,7 @@ import configparser
 import email.parser
 import errno
 import json
+import lzma
 import os
 import re
 import shutil
@@ -26,7 +27,15 @@ MAX_FILES = 100_000
 _SCHEMES = {"purelib": PACKAGES, "platlib": PACKAGES, "scripts": "bin", "headers": "include", "data": "."}
 _SEALED_AT = 1_600_000_000  # every file's time: any write to one shows
 _SHEBANG = "#!/usr/bin/env python"
-_BROKEN = (zipfile.BadZipFile, zlib.error, configparser.Error, LookupError, RuntimeError, EOFError)
+_BROKEN = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    configparser.Error,
+    LookupError,
+    RuntimeError,
+    EOFError,
+)
 _MISLAID = (errno.EEXIST, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG)
 
 
@@ -71,14 +80,14 @@ def load(folder: Path) -> Wheel | None:
     return wheel if wheel.sizes else None
 
 
-def unpack(archive: Path, folder: Path) -> None:
+def unpack(archive: Path, folder: Path, mib: int = MAX_MIB) -> None:
     """Lay a wheel out under `folder`, running none of it. Raises ValueError for one that is not sound."""
     root = folder / "files"
     try:
         with zipfile.ZipFile(archive) as wheel:
             members = [member for member in wheel.infolist() if not member.filename.endswith("/")]
-            if len(members) > MAX_FILES or sum(member.file_size for member in members) > MAX_MIB * MIB:
-                raise ValueError(f"it holds over {MAX_FILES:,} files or {MAX_MIB:,} MiB")
+            if len(members) > MAX_FILES or sum(member.file_size for member in members) > mib * MIB:
+                raise ValueError(f"it holds over {MAX_FILES:,} files or {mib:,} MiB")
             for member in members:
                 _extract(wheel, member, root)
         about = _about(root)

@@ -292,6 +292,13 @@ def test_a_committed_wheel_is_installed(index, team):
     assert built.run("python -c 'import vendored, leaf; print(vendored.VERSION)'") == "1.0"
 
 
+def test_a_committed_wheel_may_neither_expand_past_the_limit_nor_name_an_address(index, team):
+    name, content = wheel("big", "1.0", files={"zeros": bytes(2**21)})
+    assert "1 MiB" in team(requirements(name) | {name: content}, limits={"disk_mib": 1}).problem.message
+    name, content = wheel("far", "1.0", ["leaf @ git+https://example.org/leaf"])
+    assert team(requirements(name) | {name: content}).problem.cause == "address-not-allowed"
+
+
 def test_the_graders_own_tools_are_resolved_once(index, team, sandbox, tmp_path):
     python = team({}).record.python
     tools(["stem"], python, sandbox, tmp_path)

@@ -77,6 +77,8 @@ def pin(name: str, version: str, location: str, hashes: Iterable[str | None], **
 
 
 def need_of(requirement: Requirement, location: str, **more: Any) -> Need:
+    if requirement.url:  # the index's package of that name may be a stranger's
+        raise refused(requirement.url, location)
     extras = frozenset(map(canonicalize_name, requirement.extras))
     need = Need(named(requirement.name), requirement.specifier, location, extras=extras, **more)
     need.version  # noqa: B018 - `===anything` is a valid specifier, but names no version

@@ -107,9 +107,9 @@ class _Reader:
             egg = re.search(r"[#&]egg=([\w.-]+)", subject)
             return self._address(subject, egg and common.named(egg[1]), where, hashes)
         requirement = Requirement(subject)
-        need = common.need_of(requirement, where, hashes=common.digests(hashes))
         if requirement.url:
-            return self._address(requirement.url, need.name, where, hashes)
+            return self._address(requirement.url, common.named(requirement.name), where, hashes)
+        need = common.need_of(requirement, where, hashes=common.digests(hashes))
         if need.name != self.own_name:
             return need
         self.local.append(Local(".", where, need.extras))
