@@ -34,7 +34,12 @@ class Environment:
 
     @property
     def variables(self) -> Mapping[str, str]:
+        # Debian's /bin/sh cannot `source` a venv. Make is given bash, as it is in the real sandboxes.
+        on_host = (
+            self.interpreter.sandbox.name == "none" and self.interpreter.target.platform.system == "linux"
+        )
         return {
+            **({"GNUMAKEFLAGS": "--eval=SHELL=/bin/bash"} if on_host else {}),
             "GRADER_ENVIRONMENT": self.seen_at,
             "VIRTUAL_ENV": self.seen_at,
             "JUPYTER_PATH": f"{self.seen_at}/share/jupyter",

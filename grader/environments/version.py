@@ -76,7 +76,10 @@ class Wanted:
 
 def wanted(tree: Tree, default: str, repository: Tree | None = None) -> Wanted:
     """`repository` is the folder above a project in a subfolder, where its devcontainer may be."""
-    found = [*_statements(tree), *(_statements(repository, "the repository's ") if repository else ())]
+    found = list(_statements(tree, tree.paths))
+    if repository and repository.root != tree.root:
+        up = "../" * len(tree.root.relative_to(repository.root).parts)
+        found += _statements(repository, [path for path in repository.paths if path.startswith(".")], up)
     held: list[Statement] = []
     problem = None
     for statement in sorted(found, key=lambda statement: len(statement.minors) != 1):
@@ -126,10 +129,12 @@ def _disagreement(statement: Statement, held: list[Statement]) -> Problem:
     return Problem("python-disagrees", message, fix, statement.location)
 
 
-def _statements(tree: Tree, prefix: str = "") -> Iterator[Statement]:
-    paths = [path for path in tree.paths if "/" not in path or path.startswith((".devcontainer/", "docker/"))]
+def _statements(tree: Tree, paths: list[str], prefix: str = "") -> Iterator[Statement]:
+    paths = [path for path in paths if "/" not in path or path.startswith((".devcontainer/", "docker/"))]
     sources = [(path, forms) for kind, forms in _SOURCES.items() for path in paths if _is(kind, path)]
-    sources += [(path, _HEADERS) for path in readers.lockfiles(tree) if "requirements" in path.lower()]
+    sources += [
+        (path, _HEADERS) for path in readers.lockfiles(tree) if not prefix and "requirement" in path.lower()
+    ]
     overridden = False  # a devcontainer's build argument replaces the default in its Dockerfile
     for path, forms in sources[: 2 * readers.MAX_LOCKFILES]:
         with suppress(TeamFault):

@@ -62,6 +62,11 @@ def test_recipes_work_with_no_sandbox(project, team, no_sandbox):
     check_recipes(team(project, no_sandbox))
 
 
+def test_a_recipe_can_use_source_with_no_sandbox(project, team, no_sandbox):
+    makefile = "all:\n\t@source .venv/bin/activate && use\n"
+    assert team(project | {"Makefile": makefile}, no_sandbox).run("make") == "got 3.0"
+
+
 def test_failures_pass_through_the_stand_ins(project, team):
     failing = ("uv run python -c 'exit(7)'", "poetry run nothing", "pip install -r no.txt")
     script = "\n".join(f"{command} || echo $?" for command in failing)

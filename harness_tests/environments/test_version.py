@@ -96,7 +96,8 @@ def test_what_only_looks_like_another_version_is_no_disagreement(tmp_path):
 def test_a_devcontainer_above_the_project_counts(tmp_path):
     write(tmp_path, {CONTAINER: '{"image": "python:3.13"}', "project/Makefile": ""})
     found = wanted(Tree(tmp_path / "project"), "3.12", Tree(tmp_path))
-    assert (found.minors, found.problem) == (("3.13",), None)
+    assert (found.minors, found.problem, found.notes) == (("3.13",), None, (f"../{CONTAINER}:1: 3.13",))
+    assert wanted(Tree(tmp_path), "3.12", Tree(tmp_path)).notes == (f"{CONTAINER}:1: 3.13",)
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
