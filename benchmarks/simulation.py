@@ -116,7 +116,7 @@ class Submitted(Case):
 
 
 def judge(rubric, folder, labels, folds, probabilities):
-    """The columns in which this model passes. Probabilities, threshold and rates keep four decimals."""
+    """This model's status in each column. Probabilities, threshold and rates keep four decimals."""
     read, scores = {}, {}
     for name, rows in folds.items():
         y, p = labels.values[rows], probabilities[rows]
@@ -131,11 +131,9 @@ def judge(rubric, folder, labels, folds, probabilities):
         return case
 
     model = submit(scores)
-    passed = {
-        "metrics.performance": metrics.performance(model).status == "pass",
-        "calibration.quality": calibration.quality(model).status == "pass",
-        "metrics.match": True,
-        "threshold.report": True,
+    found = {
+        "metrics.performance": metrics.performance(model).status,
+        "calibration.quality": calibration.quality(model).status,
     }
     costs, validation = rubric.costs, folds["validation"]
     for column, cut in {
@@ -149,14 +147,15 @@ def judge(rubric, folder, labels, folds, probabilities):
             counts = {"flagged": int(flagged.sum()), "fp": int(flagged[~y].sum())}
             report[name] = scores[name] | counts | {"recall": round(flagged[y].mean(), 4)}
         case = submit(report)
-        passed[column] = threshold.derived(case).status == "pass"
-        passed["metrics.match"] &= metrics.match(case).status == "pass"
-        passed["threshold.report"] &= threshold.report(case).status == "pass"
-    return passed
+        found[column] = threshold.derived(case).status
+        for name, check in (("metrics.match", metrics.match), ("threshold.report", threshold.report)):
+            if found.get(name, "pass") == "pass":  # at any of the three thresholds
+                found[name] = check(case).status
+    return found
 
 
 def simulate(rubric_name, data, splits, cache):
-    """For each model, in how many splits each column did not pass."""
+    """For each model, in how many splits each column had each status other than a pass."""
     rubric = load_rubric(rubric_name)
     table = pd.read_csv(data or rubric.data.file)
     labels = Labels(
@@ -170,8 +169,10 @@ def simulate(rubric_name, data, splits, cache):
             train, folds = split(labels.values, seed)
             fitted = fit(features, labels.values, train, cache / f"{rubric_name}-{seed}.npz")
             for name, probabilities in variants(fitted, labels.values, train, folds["validation"]).items():
-                passed = judge(rubric, Path(scratch), labels, folds, probabilities)
-                failures.setdefault(name, Counter()).update(key for key in COLUMNS if not passed[key])
+                found = judge(rubric, Path(scratch), labels, folds, probabilities)
+                failures.setdefault(name, Counter()).update(
+                    item for item in found.items() if item[1] != "pass"
+                )
     return failures
 
 
@@ -183,10 +184,13 @@ def simulate(rubric_name, data, splits, cache):
 @click.option("--cache", type=Path, default="build/simulation", help="Of the fits. Empty it if they change.")
 def main(uci, splits, cache):
     for rubric, data in [("portfolio", None), *([("credit-default", uci)] if uci else [])]:
-        click.echo(f"\n{rubric}: failures in {splits} splits\n\n| Model | {' | '.join(COLUMNS)} |")
+        click.echo(
+            f"\n{rubric}: failed (inconclusive) in {splits} splits\n\n| Model | {' | '.join(COLUMNS)} |"
+        )
         click.echo("|---" * (len(COLUMNS) + 1) + "|")
         for name, failed in simulate(rubric, data, splits, cache).items():
-            click.echo(f"| {name} | {' | '.join(str(failed[column]) for column in COLUMNS)} |")
+            cells = (f"{failed[column, 'fail']} ({failed[column, 'inconclusive']})" for column in COLUMNS)
+            click.echo(f"| {name} | {' | '.join(cells).replace(' (0)', '')} |")
 
 
 if __name__ == "__main__":

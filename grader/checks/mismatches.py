@@ -132,7 +132,7 @@ def _explain(
         slips = {name: slip for name in wrong if name not in unexplained} | slips
     counts = {name: number for name, number in checkable(case, fold).items() if name not in SCORES}
     anywhere = replace(truth, threshold=0.5, threshold_rounding=0.5)
-    if len(counts) >= 3 and not anywhere.wrong(counts, tolerance):
+    if len(counts) >= 3 and len(counts.keys() & wrong) >= 2 and not anywhere.wrong(counts, tolerance):
         fix = "Use one variable for the threshold that you count with and the one that you write."
         slips = dict.fromkeys(counts, Slip("other-threshold", "at another threshold", fix)) | slips
     return slips

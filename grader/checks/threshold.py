@@ -51,6 +51,11 @@ def derived(
         return Finding(status="pass", message=f"The threshold {value:.6g} is among the cheapest. {seen}.")
     if value != 0.5 and not ranking.has_both_classes:
         return Finding.of(too_few(case, "validation", ranking), "inconclusive")
+    if value == 0.5 and cheap and ranking.levels[ranking.levels > star][:1].tolist() == [0.5]:
+        # After an isotonic fit on few defaults, a search for the cheapest threshold can end on this level.
+        message = "The threshold is 0.5, but so is the lowest validation probability above t*."
+        fix = f"Use t* = {star:.4f}, which flags the same validation rows and is plainly not the default."
+        return Finding.of(Problem("half-by-search", message, fix, chosen.location), "inconclusive")
     if cost > at_star:
         seen += f": {_money(case, (cost - at_star) / ranking.n, 2)} an applicant more than t*"
     elif cost < at_star:

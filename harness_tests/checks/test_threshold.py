@@ -52,6 +52,12 @@ def test_one_half_fails_even_where_it_is_cheap_unless_it_is_t_star(tmp_path):
     assert verdict(derived(team.case(tmp_path, costs={"false_positive": 1, "false_negative": 1}))) == PASS
 
 
+def test_one_half_may_be_where_a_search_of_isotonic_levels_ended(tmp_path):
+    labels, levels = np.tile([0] * 18 + [0, 1], 20), np.tile([0.0] * 18 + [0.5, 0.5], 20)
+    assert verdict(derived(Team(levels, 0.5, labels).case(tmp_path))) == ("inconclusive", "half-by-search")
+    assert verdict(derived(Team(levels * 1.2, 0.5, labels).case(tmp_path))) == ("fail", "default-threshold")
+
+
 def test_refusing_everyone_fails_even_where_it_is_cheap(tmp_path):
     case = Team(threshold=0.0001).case(tmp_path)
     assert verdict(derived(case, extra_cost=10)) == ("fail", "flags-everyone")
