@@ -2,13 +2,15 @@
 
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import yaml
 from uv import find_uv_bin
 
-from benchmarks.baselines import run
+from benchmarks.baselines import JOBS, run
 from examples.make_cohort import ROOT, make_team
 from grader.files import sha256
 
@@ -23,9 +25,10 @@ import time
 while __name__ == "__main__" and time.process_time() < {}:
     sum(range(9999))
 """
-SPLIT_HASH = """
+SPLIT_HASHES = """
 import sys, pandas, src.data as data
-print(data.split_hash(data.split(pandas.read_csv(sys.argv[1], index_col=0), 42)))
+table = pandas.read_csv(sys.argv[1], index_col=0)
+print(*(data.split_hash(data.split(table, seed)) for seed in range(int(sys.argv[2]))))
 """
 
 
@@ -46,12 +49,24 @@ def different_locks(folder: Path, numbers, pins: list[str], seconds: float = 1) 
     return teams
 
 
-def course_teams(folder: Path, count: int, data: Path) -> list[Path]:
-    """The `credit-default` solution, each team with a tree of its own."""
-    return [
-        make_team(folder / f"team-{number:02}", "credit-default", {"TEAM.md": f"Team {number}\n"}, data)
-        for number in range(count)
-    ]
+def seeded_teams(folder: Path, count: int, solution: str, data: Path) -> list[Path]:
+    """A reference solution on `data`, each team with its own seed, so that no two share their predictions."""
+    source = SOLUTION.with_name(solution)
+    splits = run(sys.executable, "-B", "-c", SPLIT_HASHES, data, count, cwd=source).split()
+
+    def build(seed: int) -> Path:
+        config = yaml.safe_load((source / "config.yaml").read_text())
+        config |= {
+            "seed": seed,
+            "split_sha256": splits[seed],
+            "data": config["data"] | {"sha256": sha256(data)},
+        }
+        return make_team(
+            folder / f"team-{seed:02}", solution, {"config.yaml": yaml.dump(config)}, data, rerun=True
+        )
+
+    with ThreadPoolExecutor(JOBS) as pool:
+        return list(pool.map(build, range(count)))
 
 
 def large_course(folder: Path, rows: int) -> Path:
@@ -66,9 +81,5 @@ def large_course(folder: Path, rows: int) -> Path:
     (folder / "rubric.yaml").write_text(
         "extends: portfolio\ndata: {file: data.csv, digest: null}\nreference: {predictions: reference.csv}\n"
     )
-    config = (SOLUTION / "config.yaml").read_text().replace(sha256(DATA), sha256(folder / "data.csv"))
-    split = run(sys.executable, "-B", "-c", SPLIT_HASH, folder / "data.csv", cwd=SOLUTION).strip()
-    edits = {"config.yaml": re.sub(r"split_sha256: \w+", f"split_sha256: {split}", config)}
-    for team in ("a", "b"):
-        make_team(folder / "teams" / team, edits=edits, data=folder / "data.csv", rerun=True)
+    seeded_teams(folder / "teams", 2, "portfolio", folder / "data.csv")
     return folder / "rubric.yaml"

@@ -156,7 +156,7 @@ def cohort(work: Path) -> None:
 def course(work: Path) -> None:
     """Forty teams under the whole `credit-default` rubric, then every other command on them."""
     data = Path(os.environ["GRADER_UCI_DATA"]).resolve()
-    teams = cohorts.course_teams(work / "teams", 40, data)
+    teams = cohorts.seeded_teams(work / "teams", 40, "credit-default", data)
     check = (GRADER, "check", teams[0], "--rubric", "credit-default", "--sandbox", "bubblewrap")
     timed(*check)
     first = grade(work / "teams", "credit-default", work / "out")
@@ -217,7 +217,7 @@ def scale(work: Path) -> None:
         rubric = cohorts.large_course(folder, count)
         score = (
             "score",
-            folder / "teams/a/reports/predictions.csv",
+            folder / "teams/team-00/reports/predictions.csv",
             "--rubric",
             rubric,
             "--plots",

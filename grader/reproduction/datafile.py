@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -11,17 +12,18 @@ import pandas as pd
 from grader.data import rewrite
 from grader.errors import TeamFault
 from grader.evidence import DataRecord
-from grader.files import MIB
+from grader.files import MIB, Tree
 from grader.formats.dataset import Ids, Labels, read_dataset
 from grader.formats.sheets import ONE_AT_A_TIME
 from grader.formats.tables import Floats
 from grader.reproduction import redraw
 from grader.reproduction.redraw import Plan, Rows, Way
 from grader.reproduction.workbench import Workbench
+from grader.rubric import Data, Limits
 
 _FEATURES = "features.npy"
 _PACKED = {".xls", ".xlsx", ".zip", ".gz", ".bz2", ".xz", ".npz", ".npy"}
-_TABLES = {
+_TABLES = (
     ".csv",
     ".tsv",
     ".txt",
@@ -33,7 +35,7 @@ _TABLES = {
     ".pkl",
     ".db",
     ".sqlite",
-}
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +51,13 @@ class DataFile:
         rubric = bench.rubric
         assert rubric.data
         with ONE_AT_A_TIME:
-            content = bench.tree.read(record.path, rubric.limits.file_mib * MIB)
-            dataset = read_dataset(content, record.path, rubric.data, rubric.limits)
-            if not dataset.features:
-                raise TeamFault("data-differs", f"{record.path} has no features.", "Use the course's data.")
-            np.save(bench.scratch / _FEATURES, np.stack(list(dataset.features.values())))
-            columns = list(dataset.features)
-            return cls(bench, record, dataset.labels, columns, [dataset.sheet.header[at] for at in columns])
+            parsed = _parse(bench.tree.root, record.path, rubric.data, rubric.limits, bench.scratch)
+        return cls(bench, record, *parsed)
+
+    @property
+    def in_course_order(self) -> bool:
+        course = self.bench.folder / "labels.npz"
+        return course.exists() and np.array_equal(Labels.load(course).ids, self.ids)
 
     @contextmanager
     def features(self) -> Iterator[Floats]:
@@ -111,3 +113,14 @@ class DataFile:
                 if 2 * sum(column.lower().encode() in content for column in self.names) >= len(self.names):
                     return path
         return None
+
+
+@lru_cache(maxsize=4)  # the probe, the guard and the tests each ask for the same team's file
+def _parse(
+    project: Path, path: str, spec: Data, limits: Limits, scratch: Path
+) -> tuple[Labels, list[int], list[str]]:
+    dataset = read_dataset(Tree(project).read(path, limits.file_mib * MIB), path, spec, limits)
+    if not dataset.features:
+        raise TeamFault("data-differs", f"{path} has no features.", "Use the course's data.")
+    np.save(scratch / _FEATURES, np.stack(list(dataset.features.values())))
+    return dataset.labels, list(dataset.features), [dataset.sheet.header[at] for at in dataset.features]

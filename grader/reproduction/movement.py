@@ -1,7 +1,9 @@
 """What changed between the predictions of two runs that saw different data."""
 
+import json
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from grader.rubric import Rubric
 from grader.scoring.ranking import Ranking
 
 TOLERANCE = 1e-9
+_KEPT = "answers.npz"
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +30,24 @@ class Answers:
 
     @classmethod
     def read(cls, outputs: Tree, rubric: Rubric, labels: Labels) -> "Answers":
+        if (kept := outputs.root.with_name(_KEPT)).exists():
+            with np.load(kept) as saved:
+                names, threshold = json.loads(saved["plain"].tobytes())
+                return cls(np.array(names, object), saved["probabilities"], threshold)
         predictions = read_predictions(outputs, rubric, labels)
         folds, probabilities = np.full(len(labels), "", object), np.full(len(labels), np.nan)
         folds[predictions.rows] = predictions.splits
         probabilities[predictions.rows] = predictions.probabilities
-        threshold = None
+        reported = None
         with suppress(TeamFault):
-            threshold = read_metrics(outputs, rubric).threshold
-        return cls(folds, probabilities, float(threshold.value) if threshold else None)
+            reported = read_metrics(outputs, rubric).threshold
+        return cls(folds, probabilities, float(reported.value) if reported else None)
+
+    def keep(self, outputs: Tree) -> Self:
+        """Beside the outputs that they were read from, so that no regrade has to parse those again."""
+        plain = np.frombuffer(json.dumps([self.folds.tolist(), self.threshold]).encode(), np.uint8)
+        np.savez(outputs.root.with_name(_KEPT), plain=plain, probabilities=self.probabilities)
+        return self
 
     @property
     def test(self) -> Integers:

@@ -27,7 +27,7 @@ def run_probe(bench: Workbench, data: DataRecord) -> Probe:
     bench = _as_if_new(bench, data)
     try:
         file = DataFile.read(bench, data)
-        before = Answers.read(bench.outputs("first"), bench.rubric, file.labels)
+        before = _answers(bench, "first", file)
         plan, swapped = file.plan(before.test, "cells"), False
         if not len(plan.rows):
             return Probe(skipped="No test row could be redrawn without making or removing a duplicate.")
@@ -76,6 +76,12 @@ def _as_if_new(bench: Workbench, data: DataRecord) -> Workbench:
     return replace(bench, make_flags=(*bench.make_flags, f"--assume-new={data.path}"))
 
 
+def _answers(bench: Workbench, run: str, file: DataFile) -> Answers:
+    answers = Answers.read(bench.outputs(run), bench.rubric, file.labels)
+    # The checks go by the course's rows, which a team's own copy may hold in another order.
+    return answers.keep(bench.outputs(run)) if file.in_course_order else answers
+
+
 def _try(bench: Workbench, file: DataFile, before: Answers, plan: Plan) -> Movement | None:
     bench.reproduce("probe", edit=partial(file.apply, plan, True))
     return _compare(bench, "probe", file, before, plan.rows)
@@ -85,7 +91,7 @@ def _compare(bench: Workbench, run: str, file: DataFile, before: Answers, rows: 
     if not bench.delivered(bench.runs[run]):
         return None
     try:
-        return Movement(before, Answers.read(bench.outputs(run), bench.rubric, file.labels), rows)
+        return Movement(before, _answers(bench, run, file), rows)
     except TeamFault:
         return None
 
@@ -120,7 +126,7 @@ def _unread(bench: Workbench, file: DataFile, run: str) -> str | None:
 def _alike(bench: Workbench, file: DataFile) -> Integers:
     """Two rows that differ in their features only, as far as the team's split can tell."""
     try:
-        folds = Answers.read(bench.outputs("first"), bench.rubric, file.labels).folds
+        folds = _answers(bench, "first", file).folds
     except TeamFault:
         folds = np.full(len(file.ids), "", object)
     with file.features() as features:

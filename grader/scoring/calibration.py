@@ -86,7 +86,8 @@ def miscalibration_by_chance(ranking: Ranking, percentile: float, draws: int = 4
     """
     generator = np.random.default_rng(0)
     ordered = np.sort(ranking.probabilities)  # so that the order of the file's rows changes nothing
-    gains = [_isotonic_gain(ordered, 1.0 * (generator.random(ranking.n) < ordered)) for _ in range(draws)]
+    drawn = ((generator.random(ranking.n) < ordered).astype(float) for _ in range(draws))
+    gains = [_isotonic_gain(ordered, labels) for labels in drawn]
     return float(np.percentile(gains, percentile))
 
 

@@ -72,6 +72,15 @@ def test_an_honest_pipeline_passes(kind, tmp_path, sandbox):
     assert 800 <= len(case.evidence.probe.redrawn) <= 1000
 
 
+def test_a_leak_of_the_label_shows_in_data_saved_in_another_order(tmp_path, sandbox):
+    header, *rows = DATA.read_text().splitlines(keepends=True)
+    data = header + "".join(reversed(rows))
+    config = FILES["config.yaml"].replace(DIGEST, hashlib.sha256(data.encode()).hexdigest())
+    edits = train(LEAKY["label"][0]) | {"data/raw/portfolio.csv": data, "config.yaml": config}
+    findings, _ = judged(plain_team(tmp_path, edits), sandbox, *PROBE)
+    assert verdicts(findings) == [("fail", "label-leak"), ("pass", None)]
+
+
 LEAKY = {
     "fitted on all rows": (("map(score, train)", "map(score, train + test)"), "test-rows-in-fit"),
     "each fold on its own": (("# fold", "scale = statistics.fmean(map(score, fold))"), "fitted-on-test"),
