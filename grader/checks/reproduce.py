@@ -59,8 +59,9 @@ def identical(case: Case) -> Finding:
             fix = "Write the predictions or the metrics too, as CSV or JSON."
             return Finding(status="inconclusive", message=message, fix=fix, cause="only-a-pickle")
         content, causes = [], () if pickles else causes
-    if content and all(map(_is_unread, content)) and {cause.cause for cause in causes} == {"clock"}:
-        content, times = [], [*content, *times]  # such as the date in a figure's title
+    by_clock = content and {cause.cause for cause in causes} == {"clock"}
+    if by_clock and (all(map(_is_unread, content)) or _graded_numbers_agree(case)):
+        content, times = [], [*content, *times]  # such as the date in a figure's title, or `"dt": 1.5`
     if content:
         return _differs(content, times, causes)
     if times:
@@ -165,6 +166,18 @@ def _committed(case: Case) -> str:
     raise TeamFault(
         "no-committed-metrics", "No metrics are committed to compare the run with.", fix, str(report)
     )
+
+
+def _graded_numbers_agree(case: Case) -> bool:
+    from grader.formats.metrics import read_metrics
+
+    if not case.reproduced or case.rubric.paths.predictions not in case.run("first").outputs:
+        return False
+    try:
+        first, second = (read_metrics(case.outputs(run), case.rubric) for run in ("first", "second"))
+    except TeamFault:
+        return False
+    return (first.threshold, first.folds) == (second.threshold, second.folds)
 
 
 def _is_unread(difference: Difference) -> bool:

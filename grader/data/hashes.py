@@ -62,7 +62,7 @@ def replace(project: Path, digests: Mapping[str, str], keep: str) -> None:
     tree = Tree(project)
     for path in tree.paths:
         status = (project / path).stat()
-        if path == keep or status.st_size > files.TEXT_LIMIT or not files.is_inside(path):
+        if path == keep or status.st_size > files.TEXT_LIMIT or not files.is_inside(path, anywhere=False):
             continue
         changed = content = tree.read(path)
         for old, new in swaps:

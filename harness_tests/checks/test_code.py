@@ -24,6 +24,7 @@ PROJECT = {
         },
         {"src/train.py": "f(random_state=args.seed)"},
         {"tests/test_a.py": "rng = default_rng(0)"},
+        {"checks.py": "def test_a():\n    assert f(seed=0)\ndef test_b():\n    assert g()"},
         {"notebooks/look.ipynb": notebook("df.sample(5, random_state=0)")},
         {"scripts/generate_data.py": "rng = default_rng(707)"},
         {".venv/lib/x.py": "seed(1)"},
@@ -40,6 +41,10 @@ def test_a_seed_read_from_the_config_passes(tmp_path, files):
         (
             {"src/train.py": "import x\nsplit(X,\n  random_state=42)"},
             ("fail", "hard-coded-seed", "src/train.py:3"),
+        ),
+        (
+            {"src/model.py": "def test_model():\n    assert f(seed=0)\ndef test_rows():\n    return 1"},
+            ("partial", "hard-coded-seed", "src/model.py:2"),
         ),
         ({"src/train.py": "np.random.seed(1)"}, ("fail", "hard-coded-seed", "src/train.py:1")),
         (

@@ -129,3 +129,8 @@ def test_unreadable_syntax_is_doubted_only_on_a_newer_python(tmp_path, python, s
     finding = judged(covered, tmp_path, suite("schema", "def test_schema(:"), environment=environment)
     assert finding.status == status
     assert "tests/test_one.py:1" in finding.notes[-1]
+
+
+def test_tests_are_found_in_a_file_of_any_name(tmp_path):
+    text = "".join(map(dedent, PLAIN.values()))
+    assert judged(covered, tmp_path, {**HELPERS, "checks.py": text}).status == "pass"

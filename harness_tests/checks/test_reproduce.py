@@ -120,3 +120,19 @@ def test_predictions_that_differ_block_the_comparison(tmp_path):
     team = case(tmp_path, {METRICS: metrics()}, comparison=Comparison(predictions_agree=False))
     with pytest.raises(Blocked, match=r"reproduce\.identical"):
         reproduce.matches_committed(team)
+
+
+@pytest.mark.parametrize(
+    ("cause", "changed", "status"),
+    [
+        ("clock", {}, "partial"),
+        ("clock", {METRICS: metrics(auc=0.8)}, "fail"),
+        ("clock", {"reports/predictions.csv": "p\n0.2\n"}, "fail"),
+        ("unseeded-randomness", {}, "fail"),
+    ],
+)
+def test_a_duration_is_partial_under_any_name(tmp_path, cause, changed, status):
+    graded = {METRICS: metrics(), "reports/predictions.csv": "p\n0.1\n"}
+    first, second = graded | {"a.json": '{"dt": 1.5}'}, graded | {"a.json": '{"dt": 1.7}'} | changed
+    found = reproduce.identical(case(tmp_path, first, second, causes=(Problem(cause, "Seen.", "Mend."),)))
+    assert found.status == status

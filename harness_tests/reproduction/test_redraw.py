@@ -73,3 +73,14 @@ def test_the_plan_is_seeded():
 def test_nothing_to_redraw(way):
     assert not len(plan(np.zeros((100, 2)), np.arange(20), way).rows)
     assert not len(plan(table(0)[0], np.array([], np.int64), way).rows)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_value_of_a_column_with_many_categories_is_lost(seed):
+    """Or `get_dummies` would give other columns, and a forest other trees."""
+    rng = np.random.default_rng(seed)
+    towns = rng.permutation([*range(70), *rng.choice([0, 1, 2, 69], 930)])
+    features = np.column_stack([rng.normal(size=1000), towns])
+    chosen = plan(features, np.arange(0, 1000, 5))
+    assert len(chosen.rows) == 100
+    assert set(redrawn(features, chosen)[:, 1]) == set(towns)

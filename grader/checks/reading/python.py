@@ -93,7 +93,8 @@ class Code:
                 text, lines = _notebook(text) if path.endswith("nb") else (text, ())
                 if (room := room - len(text)) < 0:
                     raise ValueError
-                self.modules[path] = Module(path, parse(text), _is_test(path, tests), lines)
+                parsed = parse(text)
+                self.modules[path] = Module(path, parsed, _is_test(path, tests) or _is_suite(parsed), lines)
             except SyntaxError as error:
                 self.unread.append(f"{path}:{error.lineno or 1}")
             except (TeamFault, ValueError, LookupError, TypeError, AttributeError, RecursionError):
@@ -191,6 +192,19 @@ def words(nodes: Iterable[ast.AST]) -> set[str]:
 def _is_test(path: str, tests: str) -> bool:
     is_named_so = re.search(r"(^|/)(tests?/|test_[^/]*$|[^/]*_test\.py$|(conftest|tests?)\.py$)", path)
     return bool(is_named_so) or PurePosixPath(path).is_relative_to(tests)
+
+
+def _is_suite(tree: ast.Module) -> bool:
+    """Whether much of it is tests, as in a file that is run by name: `pytest checks.py`."""
+    bodies = [node.body if isinstance(node, ast.ClassDef) else [node] for node in tree.body]
+    functions = [node for body in bodies for node in body if isinstance(node, Function)]
+    asserting = [
+        function
+        for function in functions
+        if function.name.startswith("test")
+        and any(isinstance(n, ast.Assert) or last_name(n).startswith("assert") for n in ast.walk(function))
+    ]
+    return len(asserting) >= max(2, len(functions) / 2)
 
 
 def _notebook(text: str) -> tuple[str, tuple[int, ...]]:

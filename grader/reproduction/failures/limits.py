@@ -63,4 +63,7 @@ def killed(log: Log) -> Problem | None:
         return Problem(
             "crashed", f"A program that {log.command} started crashed: {quote(line)}", fix, log.recipe
         )
+    if (log.run.exit_code or 0) > 128:  # a signal's status, which make never gives of itself
+        fix = "Remove the `kill` or `pkill` that reaches it."
+        return Problem("crashed", f"{log.command} was itself killed before it ended.", fix, log.location)
     return None
