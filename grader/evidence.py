@@ -73,6 +73,7 @@ class Probe(Model):
     skipped: str | None = None  # why there was no such run
     swapped: bool = False  # whole rows changed places instead, which shows less
     fits: tuple[tuple[str, str], ...] = ()  # the place and name of each estimator fitted on every row
+    reached: tuple[str, str] | None = None  # failing those, the first whose input changed with the test rows
 
 
 class Evidence(Model):

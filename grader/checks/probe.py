@@ -148,19 +148,28 @@ def _shaped_by_test(case: Case, movement: "Movement", done: str) -> Finding:
         f"{done}, {len(others):,} other rows' probabilities moved, by up to {movement.distances[row]:.2g} "
         f"(id {case.labels.ids[row]}). None should: the test rows shaped the model."
     )
+    assert case.evidence.probe
+    fits, reached = case.evidence.probe.fits, case.evidence.probe.reached
+    location = fits[0][0] if len(fits) == 1 else None
+    notes = tuple(f"{place} fits {name} on every row, the test rows included." for place, name in fits[:5])
+    if reached:
+        location, name = reached
+        message += (
+            f" The first fit that they reach is that of {name} at {location}: it is given test rows, or "
+            "columns that were computed from all rows."
+        )
     if (before.folds[others] == "test").all():
         fix = (
             "Only test rows moved, so some step is fitted on the test fold. Call transform on it, never fit "
             "or fit_transform; fit a recalibration on validation; fill gaps with the training fold's values."
         )
-        return Finding(status="fail", cause="fitted-on-test", message=message, fix=fix)
-    fits = case.evidence.probe.fits if case.evidence.probe else ()
+        return Finding(status="fail", cause="fitted-on-test", message=message, fix=fix, location=location)
     return Finding(
         status="fail",
         cause="test-rows-in-fit",
         message=message,
         fix="Split first. Put every step that learns from data (scaling, imputing, encoding, selecting) in a "
         "Pipeline fitted on the training fold, and tune or recalibrate on validation only.",
-        location=fits[0][0] if len(fits) == 1 else None,
-        notes=tuple(f"{place} fits {name} on every row, the test rows included." for place, name in fits[:5]),
+        location=location,
+        notes=notes,
     )

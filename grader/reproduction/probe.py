@@ -20,6 +20,7 @@ class _Fit(Model):
     location: str
     estimator: str
     rows: int
+    sum: int  # a checksum of them
 
 
 def run_probe(bench: Workbench, data: DataRecord) -> Probe:
@@ -48,7 +49,7 @@ def run_probe(bench: Workbench, data: DataRecord) -> Probe:
     probe = Probe(redrawn=tuple(file.ids[plan.rows]), swapped=swapped)
     if movement and not len(movement.resplit):
         if movement.spread:
-            return _confirm(bench, file, before, probe)
+            return _confirm(bench, file, before, probe, plan)
         if not movement.followed and movement.expected and (reason := _unread(bench, file, "probe")):
             return Probe(skipped=reason)
     return probe
@@ -96,21 +97,30 @@ def _compare(bench: Workbench, run: str, file: DataFile, before: Answers, rows: 
         return None
 
 
-def _confirm(bench: Workbench, file: DataFile, before: Answers, probe: Probe) -> Probe:
+def _confirm(bench: Workbench, file: DataFile, before: Answers, probe: Probe, plan: Plan) -> Probe:
     """Before a team is accused, the same command on the true data must move nothing."""
     variables, mounts = watch(bench, "grader_fits")
     variables["GRADER_PREDICTIONS"] = bench.rubric.paths.predictions
     bench.reproduce("control", variables=variables, mounts=mounts)
     control = _compare(bench, "control", file, before, np.array([], np.int64))
-    fits = recorded(bench.outputs("control"), _Fit)
-    bench.discard("control")
+    fits = _fits(bench)
     if not control or control.spread:
         return Probe(skipped="One more run on the true data did not repeat the first run's predictions.")
     sizes = (len(file.ids), np.count_nonzero(before.folds != ""))
-    # The probe keeps every category, so what these two learn has not changed.
-    fits = [fit for fit in fits if not fit.estimator.startswith(("OneHotEncoder", "OrdinalEncoder"))]
     places = {fit.location: fit.estimator for fit in reversed(fits) if fit.rows in sizes}
-    return probe.model_copy(update={"fits": tuple(reversed(places.items()))})
+    if places or not fits:
+        return probe.model_copy(update={"fits": tuple(reversed(places.items()))})
+    run = bench.reproduce("control", edit=partial(file.apply, plan, True), variables=variables, mounts=mounts)
+    again = {fit.sum for fit in _fits(bench)}
+    changed = ((fit.location, fit.estimator) for fit in fits if run.succeeded and fit.sum not in again)
+    return probe.model_copy(update={"reached": next(changed, None)})
+
+
+def _fits(bench: Workbench) -> list[_Fit]:
+    """Those of the control run, but for encoders: the probe keeps every category."""
+    fits = recorded(bench.outputs("control"), _Fit)
+    bench.discard("control")
+    return [fit for fit in fits if not fit.estimator.startswith(("OneHotEncoder", "OrdinalEncoder"))]
 
 
 def _unread(bench: Workbench, file: DataFile, run: str) -> str | None:

@@ -202,6 +202,18 @@ def test_cross_validation_dummies_and_a_shallow_forest_pass(tmp_path, sandbox):
     assert verdicts(findings) == [("pass", None)] * 2, findings
 
 
+def test_a_recalibration_on_test_is_named_and_not_the_model_s_own_fit(tmp_path, sandbox):
+    fitted = '    pipeline = fit(folds["train"])\n'
+    curve = '    curve = Line().fit(predict(pipeline, folds["test"])[:, None], folds["test"][LABEL])\n'
+    edits = [
+        ("import joblib", "import joblib; from sklearn.linear_model import LinearRegression as Line"),
+        (fitted, fitted + curve),
+        ("= predict(pipeline, rows)", "= curve.predict(predict(pipeline, rows)[:, None]).clip(0, 1)"),
+    ]
+    team = make_team(tmp_path / "team", edits={"src/train.py": edits})
+    assert judged(team, sandbox, "leakage.none")[0]["leakage.none"].location == "src/train.py:19"
+
+
 def test_the_line_that_fits_on_all_rows_is_named_with_its_caller(tmp_path, sandbox):
     after = '    predictions.to_csv("reports/predictions.csv")\n'
     edits = [('fit(folds["train"])', "fit(data)"), (after, after + "    pipeline.fit(data, data[LABEL])\n")]

@@ -8,11 +8,17 @@ import json
 import os
 import sys
 import traceback
+import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 RECORD = Path(os.environ["GRADER_RECORD"])
+
+
+def checksum(table: Any) -> int:
+    values = importlib.import_module("numpy").asarray(table.data if hasattr(table, "nnz") else table)
+    return zlib.crc32(repr(values.tolist()).encode() if values.dtype == object else values.tobytes())
 
 
 def validate(estimator: Any) -> Any:
@@ -27,7 +33,8 @@ def validate(estimator: Any) -> Any:
         name = type(estimator).__name__
         if len(places) > 1 and places[1][1] != "<module>":
             name += f" (called from {places[1][0]})"
-        line = {"location": places[0][0], "estimator": name, "rows": fit.f_locals["args"][0].shape[0]}
+        table = fit.f_locals["args"][0]
+        line = {"location": places[0][0], "estimator": name, "rows": table.shape[0], "sum": checksum(table)}
         if not (RECORD.parent / os.environ["GRADER_PREDICTIONS"]).exists():  # a later fit cannot shape them
             with RECORD.open("a", encoding="utf-8") as out:
                 out.write(json.dumps(line) + "\n")
