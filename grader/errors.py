@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 
 
+def printable(text: str) -> str:
+    """Without the half characters that an odd file name or an escape can give, and UTF-8 cannot hold."""
+    return text.encode(errors="replace").decode()
+
+
 @dataclass(frozen=True)
 class Problem:
     """Something wrong in a submission, in the words that its team will read."""
@@ -11,6 +16,10 @@ class Problem:
     message: str  # what was seen and what was expected
     fix: str
     location: str | None = None  # "path" or "path:line", from the project's folder
+
+    def __post_init__(self) -> None:
+        for name, text in vars(self).items():
+            object.__setattr__(self, name, text and printable(text))
 
 
 class UsageError(Exception):

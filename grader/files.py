@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from grader.errors import TeamFault
+from grader.errors import TeamFault, printable
 from grader.formats.text import decode
 
 MIB = 2**20
@@ -25,7 +25,9 @@ class Tree:
 
     @cached_property
     def paths(self) -> list[str]:
-        return sorted(path for path, entry in walk(self.root) if entry.is_file(follow_symlinks=False))
+        """Without those whose name is not UTF-8, which no result could hold."""
+        regular = (path for path, entry in walk(self.root) if entry.is_file(follow_symlinks=False))
+        return sorted(path for path in regular if path == printable(path))
 
     def file(self, path: str) -> Path | None:
         """The regular file at `path`, if there is one."""
@@ -65,15 +67,15 @@ def walk(
                     yield prefix + entry.name, entry
 
 
-def is_inside(path: str) -> bool:
-    """Whether `path` names something below the folder that it is relative to."""
-    parts = PurePosixPath(path).parts
-    return bool(parts) and parts[0] != "/" and ".." not in parts and not set(path) & set("\\:\0")
+def is_inside(path: str, anywhere: bool = True) -> bool:
+    """Whether `path` names something below the folder that it is relative to: on any system, or on this."""
+    parts, odd = PurePosixPath(path).parts, "\\:\0" if anywhere or os.name == "nt" else "\0"
+    return bool(parts) and path[0] != "/" and ".." not in parts and not set(path) & set(odd)
 
 
-def put(root: Path, path: str, content: bytes) -> None:
-    """Write a file into a submission's tree, replacing any link on the way instead of following it."""
-    if not is_inside(path):
+def put(root: Path, path: str, content: bytes | Path) -> None:
+    """Write or copy a file into a submission's tree, replacing any link on the way, never following it."""
+    if not is_inside(path, anywhere=False):
         raise TeamFault("path-outside", f"{path} is not inside the project.", "Use a relative path with /.")
     *folders, name = PurePosixPath(path).parts
     for part in folders:
@@ -82,7 +84,10 @@ def put(root: Path, path: str, content: bytes) -> None:
             remove(root)
             root.mkdir()
     remove(root / name)
-    (root / name).write_bytes(content)
+    if isinstance(content, Path):
+        shutil.copyfile(content, root / name)
+    else:
+        (root / name).write_bytes(content)
 
 
 def save(path: Path, content: str | bytes) -> None:

@@ -1,5 +1,8 @@
 """The smallest team that earns all of the `reproducibility` rubric, for tests about something else."""
 
+from contextlib import contextmanager
+
+from grader import cache
 from harness_tests.support import commit
 
 LOCK = "six==1.16.0 --hash=sha256:8abb2f1d86890a2dfb989f9a77cfcfd3e47c2a354b01111771326f8aa26e0254\n"
@@ -22,6 +25,15 @@ checks:
 def tiny_team(folder, files=None, when=None):
     dates = {"GIT_AUTHOR_DATE": when, "GIT_COMMITTER_DATE": when} if when else {}
     return commit(folder, FILES | (files or {}), **dates)
+
+
+@contextmanager
+def own_scratch():
+    """A cache that shares programs and wheels with the tests' own, but not its scratch folder."""
+    with cache.scratch() as own:
+        for shared in ("conda", "pythons", "wheels", "uv"):
+            (own / shared).symlink_to(cache.folder(shared))
+        yield own
 
 
 def runs_made(out):

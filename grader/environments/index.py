@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any
@@ -35,14 +35,16 @@ class Absent(Exception):
 class Source:
     url: str
     hosts: tuple[str, ...] | None = None  # for an address that a team gave: where it may lead
+    extra: bool = False  # an index that is not expected to have every package
 
 
 class Index:
     """This machine's indexes, and after them any of the team's that the rubric allows."""
 
     def __init__(self, more: Sequence[str], hosts: tuple[str, ...]) -> None:
-        self.urls = uv.indexes()
-        self._more, self._hosts = more, hosts
+        self.urls, extra = uv.indexes()
+        self.more = [*(Source(url, extra=True) for url in extra), *(Source(url, hosts, True) for url in more)]
+        self.own, self._hosts = [*self.urls, *extra], hosts
         self._pages: dict[str, list[File]] = {}
         self._session = requests.Session()
         retry = Retry(total=2, backoff_factor=0.3, status_forcelist=(429, 500, 502, 503, 504))
@@ -57,7 +59,7 @@ class Index:
         if name not in self._pages:
             # As with uv, the first of the machine's indexes that has a package is the only one for it.
             own = next(filter(None, (self._page(Source(url), name) for url in self.urls)), [])
-            more = [file for url in self._more for file in self._page(Source(url, self._hosts), name)]
+            more = [file for source in self.more for file in self._page(source, name)]
             self._pages[name] = own + more
         # An index that is wrongly set up has no package at all, and must not be taken at its word.
         if not self._pages[name] and (name == "pip" or not self.files("pip")):
@@ -67,7 +69,7 @@ class Index:
     def download(self, file: File, path: Path) -> str:
         """Save `file`, and give its SHA-256."""
         digest = hashlib.sha256()
-        source = Source(file.url, self._hosts if file.foreign else None)
+        source = Source(file.url, self._hosts if file.foreign else None, file.foreign)
         with self._open(source, _MAX_FILE) as (chunks, _), path.open("wb") as target:
             for chunk in chunks:
                 digest.update(chunk)
@@ -77,7 +79,7 @@ class Index:
     def _page(self, source: Source, name: str) -> list[File]:
         page = f"{source.url.rstrip('/')}/{name}/" + ("index.html" if source.url.startswith("file:") else "")
         try:
-            with self._open(Source(page, source.hosts), _MAX_PAGE) as (chunks, address):
+            with self._open(replace(source, url=page), _MAX_PAGE) as (chunks, address):
                 text = b"".join(chunks).decode(errors="replace")
             entries = json.loads(text)["files"] if text.lstrip().startswith("{") else _Links(text).entries
             return [_file(entry, address, source.hosts is not None) for entry in entries]
@@ -111,7 +113,7 @@ class Index:
                 stream=True,
             ) as response:
                 # An index kept in an object store says 403 for a package that it lacks.
-                if response.status_code in ((404, 410) if source.hosts is None else (403, 404, 410)):
+                if response.status_code in ((403, 404, 410) if source.extra else (404, 410)):
                     raise Absent
                 response.raise_for_status()
                 yield _bounded(response.iter_content(MIB), limit), response.url

@@ -125,8 +125,9 @@ class Installation:
         for name, wheel in self.wheels.items():
             _describe(name, wheel, known)
         pins = [*(f"{name}=={wheel.version}" for name, wheel in self.wheels.items()), *map(str, constraints)]
-        store = self.store
-        return uv.resolve(map(_line, needs), pins, store.target, store.index.urls, store.indexes, known)
+        index = self.store.index
+        more = [source.url for source in index.more]
+        return uv.resolve(map(_line, needs), pins, self.store.target, index.urls, more, known)
 
     def _mend(self, needs: Sequence[Need], refusal: str) -> bool:
         """Build or skip a package that has no wheel, or raise the fault of one. Says whether it did."""

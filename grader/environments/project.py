@@ -44,7 +44,7 @@ class Project:
                 self._complete(installation, lock, [*lock.needs, *self._own(installation, lock)])
             except TeamFault as fault:
                 if fault.problem.cause in _NOT_FOUND:  # perhaps because it is only on the team's index
-                    ours = {common.shown(url).rstrip("/") for url in store.index.urls}
+                    ours = {common.shown(url).rstrip("/") for url in store.index.own}
                     for where, url in unused.items():
                         if url.rstrip("/") not in ours:
                             seen = (

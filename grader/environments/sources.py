@@ -1,6 +1,7 @@
 """Source packages, built in the sandbox with no network, for one team alone."""
 
 import json
+import os
 import re
 import shutil
 import tempfile
@@ -16,11 +17,12 @@ from grader.environments.wheels import Wheel
 from grader.errors import GraderError, TeamFault
 from grader.files import MIB, Tree
 from grader.rubric import Limits
-from grader.sandboxes.base import TREE, Job
+from grader.sandboxes.base import KILLED, TREE, Job
 
 # No sandbox has a compiler. Under `none` the host's is kept out too, so that the mark is the same.
 _VARIABLES = {"CC": "false", "CXX": "false", "FC": "false", "SOURCE_DATE_EPOCH": "1600000000"}
 _NEARLY_FULL = 64 * MIB
+_LONGEST_ORDER = 8000  # characters, since it is passed on a command line
 _LEGACY = "setuptools.build_meta:__legacy__"
 
 
@@ -77,18 +79,20 @@ class Builder:
             environment = layout.assemble(self._folder(), self.interpreter, self.tools(requires))
             self._run(environment, tree, source, "build", json.dumps(order, default=str))
             written = Tree(tree)
-            for path in written.paths:
-                if path.startswith(f"{out}/") and path.endswith(".whl"):
-                    return tree / path
             try:
+                for path in sorted((tree / out).glob("*.whl")):
+                    if (wheel := written.file(f"{out}/{path.name}")) and os.access(wheel, os.R_OK):
+                        return wheel
                 requires = requires + json.loads(written.text(f"{out}/requires.json", MIB))
-            except (TeamFault, ValueError, TypeError, RecursionError):
+            except (TeamFault, ValueError, TypeError, RecursionError, PermissionError):
                 break
         raise BuildFailed("its build wrote no wheel")
 
     def _run(self, environment: layout.Environment, tree: Path, cwd: str, *arguments: str) -> None:
-        if not (tree / cwd).resolve().is_relative_to(tree) or not (tree / cwd).is_dir():
+        if not os.path.isdir(tree / cwd) or not (tree / cwd).resolve().is_relative_to(tree):
             raise BuildFailed("its folder is missing")
+        if sum(map(len, arguments)) > _LONGEST_ORDER:
+            raise BuildFailed("its [build-system] table is too long")
         log = self._folder() / "log"
         job = Job(
             command=(f"{environment.programs[0]}/python", "-m", "_grader.backend", *arguments),
@@ -101,6 +105,9 @@ class Builder:
             variables={**environment.variables, **_VARIABLES},
         )
         outcome = self.interpreter.sandbox.run(job)
+        if outcome.ending == "exited" and outcome.exit_code in KILLED:  # a kill from outside does not repeat
+            outcome = self.interpreter.sandbox.run(job)
+        tree.chmod(0o755)
         said = log.read_text("utf-8", "replace").replace(str(self.scratch), "…")
         with self.log.open("a", encoding="utf-8") as whole:
             whole.write(said)

@@ -25,12 +25,15 @@ class Unsatisfiable(Exception):
     """No set of versions meets the requirements. The message is uv's."""
 
 
-def indexes() -> list[str]:
-    """This machine's indexes, in order: as uv is set up or, where it is not, as pip is."""
-    found = _emitted([], os.environ)
-    if (pip := _pip_index()) and found[-1:] == _emitted(["--no-config"], _unconfigured()):
-        found[-1] = pip
-    return found
+def indexes() -> tuple[list[str], list[str]]:
+    """This machine's indexes, in order: as uv is set up or, where it is not, as pip is.
+
+    The second list is pip's `extra-index-url`, whose files are added to those of the first.
+    """
+    found, main, extra = _emitted([], os.environ), _pip_setting("index-url"), _pip_setting("extra-index-url")
+    if (main or extra) and found[-1:] == _emitted(["--no-config"], _unconfigured()):
+        return [*found[:-1], main or found[-1]], extra.split()
+    return found, []
 
 
 def resolve(
@@ -43,7 +46,7 @@ def resolve(
 ) -> dict[str, str]:
     """A version for each package needed, among the wheels in the folder `built` and on the indexes.
 
-    `urls` are the machine's indexes, and `more` the team's.
+    `urls` are the machine's indexes, and `more` those that add to them.
     """
     with cache.scratch() as scratch:
         (scratch / "pins.txt").write_text("\n".join(constraints), encoding="utf-8")
@@ -103,7 +106,7 @@ def _unconfigured() -> dict[str, str]:
     }
 
 
-def _pip_index() -> str | None:
+def _pip_setting(setting: str) -> str:
     name = "pip.ini" if os.name == "nt" else "pip.conf"
     folders = ["/etc", platformdirs.site_config_dir("pip", False), "~/.pip", "~/.config/pip"]
     folders.append(platformdirs.user_config_dir("pip", False, roaming=True))
@@ -111,6 +114,7 @@ def _pip_index() -> str | None:
     parser = configparser.RawConfigParser(strict=False)
     with suppress(configparser.Error, ValueError):
         parser.read([*paths, os.environ.get("PIP_CONFIG_FILE", "")], encoding="utf-8")
-    keys = ((section, key) for section in ("install", "global") for key in ("index-url", "index_url"))
+    spellings = (setting, setting.replace("-", "_"))
+    keys = ((section, key) for section in ("install", "global") for key in spellings)
     configured = (parser.get(section, key) for section, key in keys if parser.has_option(section, key))
-    return os.environ.get("PIP_INDEX_URL") or next(configured, None)
+    return os.environ.get(f"PIP_{spellings[1].upper()}") or next(configured, "")

@@ -100,6 +100,8 @@ def unpack(archive: Path, folder: Path, mib: int = MAX_MIB) -> None:
     except OSError as error:
         if error.errno in _MISLAID:
             raise ValueError("its paths clash or are too long") from None
+        if error.errno in (None, errno.EINVAL):  # from bz2, or a seek to before the start
+            raise ValueError("it is damaged") from None
         raise
 
 

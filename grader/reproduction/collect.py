@@ -6,7 +6,7 @@ from pathlib import Path
 from grader import cache, files
 from grader.checks import lookup
 from grader.environments.build import build
-from grader.errors import TeamFault
+from grader.errors import TeamFault, printable
 from grader.evidence import Comparison, DataRecord, Evidence
 from grader.files import Tree
 from grader.reproduction import custom, trees
@@ -64,6 +64,7 @@ def _observe(checkout: Path, rubric: Rubric, sandbox: Sandbox, scratch: Path, fo
         if "tests" in needs:
             _run_tests(bench, data if "broken-tests" in needs else None)
         custom.run_all(bench, record)
+        bench.trim()
     return Evidence(
         project=project,
         problem=problem,
@@ -109,7 +110,7 @@ def _keep_files(tree: Tree, into: Path, rubric: Rubric) -> None:
     into.mkdir(parents=True)
     room = rubric.limits.repository_mib * files.MIB
     for path, _ in files.walk(tree.root):
-        if file := tree.file(path):
+        if path == printable(path) and (file := tree.file(path)):
             if (room := room - file.stat().st_size) < 0:
                 message = f"With its links, the commit holds over {rubric.limits.repository_mib:,} MiB."
                 raise TeamFault("repository-too-large", message, "Remove the large files or the links.", path)

@@ -4,10 +4,11 @@ import os
 import re
 import shutil
 import stat
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from grader import files
-from grader.errors import TeamFault
+from grader.errors import TeamFault, printable
 from grader.evidence import Run
 from grader.files import MIB, Tree
 from grader.reproduction import stamps
@@ -116,7 +117,7 @@ def harvest(
         if entry.name in _CACHES or entry.name.endswith(".egg-info"):
             return True
         if len(path.parts) > MAX_DEPTH or len(os.fsencode(path)) > MAX_PATH:
-            refused[_printable(path.parts[0])] = "nested too deeply"
+            refused[printable(path.parts[0])] = "nested too deeply"
             return True
         if not entry.is_dir(follow_symlinks=False):
             return False
@@ -129,8 +130,8 @@ def harvest(
             continue
         if len(outputs) + len(refused) >= limits.files:
             return {}, {".": f"over {limits.files:,} files"}
-        if path != _printable(path):
-            refused[_printable(path)] = "a name that is not UTF-8"
+        if path != printable(path):
+            refused[printable(path)] = "a name that is not UTF-8"
         elif not stat.S_ISREG(status.st_mode):
             refused[path] = _kind(entry, path, seen_at)
         elif status.st_size > min(room, limits.file_mib * MIB):
@@ -143,6 +144,15 @@ def harvest(
             (into / path).parent.mkdir(parents=True, exist_ok=True)
             outputs[path] = files.sha256(shutil.copyfile(entry.path, into / path))
     return dict(sorted(outputs.items())), refused
+
+
+def trim(folders: Iterable[Path], limits: Limits) -> None:
+    """Keep, of all the files in `folders`, the smallest that together are within the limits of one run."""
+    found = sorted((entry.stat().st_size, entry.path) for each in folders for _, entry in files.walk(each))
+    room = limits.disk_mib * MIB
+    for count, (size, path) in enumerate(found):
+        if (room := room - size) < 0 or count >= limits.files:
+            os.unlink(path)
 
 
 def _name(path: str) -> str:
@@ -158,7 +168,3 @@ def _kind(entry: os.DirEntry[str], path: str, seen_at: str) -> str:
 
 def _stamp(status: os.stat_result) -> tuple[int, int]:
     return status.st_mtime_ns, status.st_size
-
-
-def _printable(name: str) -> str:
-    return name.encode(errors="replace").decode()

@@ -13,7 +13,7 @@ from grader.evidence import Run
 from grader.files import Tree
 from grader.reproduction import trees
 from grader.rubric import Rubric
-from grader.sandboxes.base import TREE, Job, Sandbox
+from grader.sandboxes.base import KILLED, TREE, Job, Sandbox
 
 if TYPE_CHECKING:
     from grader.environments.build import Environment
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # POSIX zones, which need no zone files: 12 hours behind UTC and 14 ahead, so the dates always differ.
 FIRST = {"PYTHONHASHSEED": "1", "TZ": "AAA+12"}
 SECOND = {"PYTHONHASHSEED": "2", "TZ": "BBB-14"}
-_KILLED = re.compile(rb"\] (Killed|Terminated|Error 137|Error 143)\b")
+_SAYS_KILLED = re.compile(rb"\] (Killed|Terminated|Error 137|Error 143)\b")
 _THREADS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMEXPR_NUM", "NUMBA_NUM", "POLARS_MAX", "VECLIB_MAXIMUM")
 _STEADY = {f"{name}_THREADS": "1" for name in _THREADS} | {"LOKY_MAX_CPU_COUNT": "1", "MPLBACKEND": "Agg"}
 
@@ -79,8 +79,8 @@ class Workbench:
         # A report in a folder named after the time costs half of one check, not every check that reads it.
         kept, outputs = self.outputs(name).root, dict(run.outputs)
         for declared, path in trees.misplaced(run, self.rubric).items():
-            files.put(kept, declared, b"")
-            outputs[declared] = files.sha256(shutil.copyfile(kept / path, kept / declared))
+            files.put(kept, declared, kept / path)
+            outputs[declared] = outputs[path]
         self.runs[name] = run.model_copy(update={"outputs": outputs})
         return self.runs[name]
 
@@ -89,8 +89,7 @@ class Workbench:
         if "first" in self.runs and self.runs["first"].succeeded:
             outputs = self.outputs("first")
             for path in outputs.paths:
-                files.put(project, path, b"")
-                shutil.copyfile(outputs.root / path, project / path)
+                files.put(project, path, outputs.root / path)
 
     def run(
         self,
@@ -116,7 +115,8 @@ class Workbench:
         )
         run = self._attempt(name, job, edit)
         # A kill from outside, such as that of a machine short of memory, does not repeat itself.
-        if run.ending == "exited" and run.exit_code and _KILLED.search(job.log.read_bytes()[-500:]):
+        failed = run.ending == "exited" and run.exit_code
+        if failed and (run.exit_code in KILLED or _SAYS_KILLED.search(job.log.read_bytes()[-500:])):
             run = self._attempt(name, job, edit)
         self.runs[name] = run
         return run
@@ -126,11 +126,17 @@ class Workbench:
         self.runs.pop(name, None)
         files.remove(self.folder / "runs" / name)
 
+    def trim(self) -> None:
+        """All runs after the first two share the room of one. The reports that checks read are small."""
+        later = (self.outputs(name).root for name in self.runs if name not in ("first", "second"))
+        trees.trim(later, self.rubric.limits)
+
     def _attempt(self, name: str, job: Job, edit: Callable[[Path], None] | None) -> Run:
         project = job.tree / self.project
         outputs: dict[str, str] = {}
         refused: dict[str, str] = {}
         self.discard(name)
+        self.trim()
         job.log.parent.mkdir(parents=True)
         try:
             shutil.copytree(self.checkout, job.tree, symlinks=True, copy_function=shutil.copy)

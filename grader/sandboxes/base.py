@@ -9,6 +9,7 @@ from grader.evidence import Ending
 from grader.rubric import Limits
 
 TREE = "tree"  # the name of the one writable folder, for `Sandbox.path`
+KILLED = (137, 143)  # exit codes after SIGKILL and SIGTERM, which the job or an outsider may have sent
 
 
 @dataclass(frozen=True)

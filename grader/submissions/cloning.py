@@ -15,6 +15,7 @@ from grader.submissions import git, remotes
 from grader.submissions.sources import Source
 
 _LONGEST_PATH = 1024
+_DEEPEST = 100  # folders; copying a tree is recursive
 _LFS_POINTER = b"version https://git-lfs."
 _LIGHTER = (
     "Keep environments, caches and generated files out of git: `git rm --cached` them, and ignore them."
@@ -107,7 +108,11 @@ class Clone:
         try:
             git.run(own, "read-tree", "--reset", "-u", commit, work_tree=into)
         except git.GitFailed as failure:
-            if not re.search("invalid path|name too long|duplicate", failure.said):
+            if "working-tree-encoding" in failure.said:
+                message = f"git cannot follow .gitattributes: {failure.said[:200]}."
+                fix = "Give `working-tree-encoding` the name of an encoding, or remove it."
+                raise TeamFault("invalid-attributes", message, fix, ".gitattributes") from None
+            if not re.search("invalid path|name too long|duplicate|symlink .*: No such file", failure.said):
                 raise
             message = f"The commit holds a name that no folder can have: {failure.said[:200]}."
             raise TeamFault("invalid-path", message, "Rename or remove it, and commit.") from None
@@ -125,8 +130,9 @@ class Clone:
         for row in listing.split(b"\0")[:-1]:
             about, _, path = row.partition(b"\t")
             mode, kind, _, size = about.split()
-            if len(path) > _LONGEST_PATH:
-                message = f"The path {git.text(path)[:60]}… is over {_LONGEST_PATH:,} characters long."
+            if len(path) > _LONGEST_PATH or path.count(b"/") > _DEEPEST:
+                most = f"{_LONGEST_PATH:,} characters or {_DEEPEST} folders"
+                message = f"The path {git.text(path)[:60]}… has over {most}, the limit."
                 raise TeamFault("invalid-path", message, "Shorten it, and commit.")
             if kind != b"tree":
                 entries.append(_Entry(mode, int(size) if size.isdigit() else 0, git.text(path)))

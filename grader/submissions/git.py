@@ -15,6 +15,7 @@ from grader.errors import GraderError
 from grader.files import MIB
 
 SECONDS = 900.0
+MOST_PRINTED = 256 * MIB
 _SETTINGS = (
     ("core.hooksPath", os.devnull),
     ("core.fsmonitor", "false"),
@@ -64,7 +65,7 @@ def run(
     variables: Mapping[str, str] | None = None,
     settings: tuple[tuple[str, str], ...] = (),
     user_config: bool = False,
-    most: int = 256 * MIB,
+    most: int = MOST_PRINTED,
     outgrown: Callable[[], bool] = lambda: False,
     seconds: float = SECONDS,
 ) -> bytes:

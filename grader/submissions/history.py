@@ -5,7 +5,9 @@ from collections import defaultdict
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from grader.errors import TeamFault
 from grader.evidence import Commit, History, Person, PullRequest
+from grader.files import MIB
 from grader.submissions import git, github
 from grader.submissions.cloning import Clone
 from grader.submissions.people import Team
@@ -19,7 +21,11 @@ _CO_AUTHOR = re.compile(r"(?im)^co-authored-by:([^<>\n]{0,200})<([^<>\n]{1,200})
 def read(clone: Clone, commit: str, source: Source) -> History:
     mailmap = (("mailmap.blob", f"{commit}:.mailmap"),)
     options = ("-z", "--topo-order", f"--max-count={MOST_COMMITS}", f"--format={'%x00'.join(_FIELDS)}")
-    values = git.run(clone.folder, "log", *options, commit, settings=mailmap).decode(errors="replace")
+    try:
+        values = git.run(clone.folder, "log", *options, commit, settings=mailmap).decode(errors="replace")
+    except git.TooMuch:
+        message = f"The commit messages take over {git.MOST_PRINTED // MIB} MiB, the limit."
+        raise TeamFault("repository-too-large", message, "Shorten them with `git rebase -i`.") from None
     rows = list(zip(*[iter(values.split("\0"))] * len(_FIELDS), strict=False))
 
     named = sorted({(name.strip(), email) for row in rows for name, email in _CO_AUTHOR.findall(row[-1])})

@@ -9,8 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from grader import cache
+from harness_tests.sandboxes.engine import Proxy
+from harness_tests.sandboxes.jobs import nap, sleepers
 from harness_tests.support import grader, results, unavailable, wait_until, write
-from harness_tests.tiny import RUBRIC, runs_made, tiny_team
+from harness_tests.tiny import RUBRIC, own_scratch, runs_made, tiny_team
 
 SLOW = {"run.py": "import time; time.sleep(0.3); open('answer.txt', 'w').write('42')\n"}
 MARKS = {"a": 10, "b": 2, "c": 10}
@@ -98,20 +101,63 @@ def test_an_index_that_does_not_answer_is_no_mark(tmp_path, command, sandbox):
     assert (grader(*command(sandbox)).returncode, points(tmp_path / "out")) == (0, MARKS | {"b": 0})
 
 
-@pytest.mark.parametrize("kilobytes", [24, 160, 520])
-def test_a_full_disk_is_no_mark(tmp_path, command, sandbox, kilobytes):
+@pytest.mark.parametrize(
+    ("disk", "kilobytes"),
+    [("out", 24), ("out", 160), ("out", 520), ("cache", 40), ("cache", 500), ("cache", 2500)],
+)
+def test_a_full_disk_is_no_mark(tmp_path, command, sandbox, disk, kilobytes):
     if sandbox.name != "bubblewrap":
         unavailable("a small disk is mounted in a user namespace, and this machine allows none")
     grade = shlex.join([sys.executable, "-m", "grader", *map(str, command(sandbox))])
-    script = (
-        f"mount -t tmpfs -o size={kilobytes}k disk out || exit; {grade}; echo $? >status; cp -r out full; "
-        f"mount -o remount,size=50m out && {grade} && cp -r out freed"
-    )
-    done = subprocess.run(
-        ["unshare", "-rm", "sh", "-c", script], cwd=tmp_path, capture_output=True, text=True
-    )
+    grader("check", tmp_path / "teams/b", "--sandbox", sandbox.name)  # the wheel is now in the store
+    with own_scratch() as own:
+        small = shlex.quote(str(write(own / "scratch", {}))) if disk == "cache" else "out"
+        script = (
+            f"mount -t tmpfs -o size={kilobytes}k disk {small} || exit; {grade}; echo $? >status; "
+            f"cp -r out full; mount -o remount,size=50m {small} && {grade} && cp -r out freed"
+        )
+        done = subprocess.run(
+            ["unshare", "-rm", "sh", "-c", script],
+            cwd=tmp_path,
+            env=os.environ | {"GRADER_CACHE": own},
+            capture_output=True,
+            text=True,
+        )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "Traceback" not in done.stderr and "a bug in" not in done.stdout + done.stderr
     assert (tmp_path / "status").read_text() == "3\n"
     assert all(mark in (None, MARKS[team]) for team, mark in points(tmp_path / "full").items())
     assert points(tmp_path / "freed") == MARKS
+
+
+@pytest.mark.parametrize("real_sandbox", ["docker"], indirect=True)
+def test_an_engine_that_goes_away_is_no_mark(tmp_path, tmp_path_factory, command, real_sandbox):
+    out, socket = tmp_path / "out", tmp_path_factory.mktemp("engine") / "socket"
+    proxy, seconds = Proxy(socket), nap()
+    tiny_team(tmp_path / "teams/b", {"Makefile": f"reproduce:\n\ttimeout 3 sleep {seconds}\n"})
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(grader, *command(real_sandbox), DOCKER_HOST=f"unix://{socket}")
+        wait_until(lambda: sleepers(seconds) or running.done(), 300)
+        proxy.go_away()
+    assert (running.result().returncode, points(out)) == (3, {"a": 10, "b": None, "c": None})
+    assert "Docker" in results(out)["c"]["error"]
+    finished = results(out)["a"]
+    assert (grader(*command(real_sandbox)).returncode, points(out)) == (0, MARKS)
+    assert results(out)["a"] == finished
+
+
+def test_two_graders_fill_one_empty_cache_and_a_third_mends_it(tmp_path, command, sandbox):
+    tiny_team(tmp_path / "teams/c", {"run.py": "import csv, six; open('answer.txt', 'w').write(six.u('4'))"})
+    with cache.scratch() as own:
+
+        def grade(out):
+            done = grader(*command(sandbox), "--out", tmp_path / out, GRADER_CACHE=own)
+            return done.returncode, points(tmp_path / out)
+
+        with ThreadPoolExecutor() as pool:
+            assert list(pool.map(grade, ("one", "other"))) == [(0, MARKS)] * 2
+        (library,) = (hook.parent for hook in own.glob("conda/*/lib/python3.12/sitecustomize.py"))
+        for damaged in (*library.glob("**/csv.*py*"), *own.glob("wheels/*/*/files/**/six.*py*")):
+            damaged.unlink()
+            damaged.touch()
+        assert grade("third") == (0, MARKS)

@@ -272,12 +272,25 @@ def test_a_file_on_an_allowed_host_is_fetched_but_may_not_lead_elsewhere(index, 
 
 
 def test_pips_index_is_used_where_uv_has_none(index, other_index, tmp_path, monkeypatch):
-    (tmp_path / "pip.conf").write_text(f"[global]\nindex-url = {other_index.url}\n")
+    (tmp_path / "pip.conf").write_text(f"[global]\nindex-url = {other_index.url}\nextra-index-url =\n")
     monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
-    monkeypatch.delenv("PIP_INDEX_URL", raising=False)
-    assert uv.indexes() == [index.url]
+    for name in ("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"):
+        monkeypatch.delenv(name, raising=False)
+    assert uv.indexes() == ([index.url], [])
     monkeypatch.delenv("UV_DEFAULT_INDEX")
-    assert uv.indexes() == [other_index.url]
+    assert uv.indexes() == ([other_index.url], [])
+
+
+@pytest.mark.parametrize("pin", ["leaf==2.0+cpu", "leaf>2.0.dev0"])
+def test_pips_extra_index_adds_to_the_main_one(index, other_index, team, tmp_path, monkeypatch, pin):
+    other_index.wheel("leaf", "2.0+cpu")
+    other_index.wheel("stem", "0.1")
+    (tmp_path / "pip.conf").write_text(f"[global]\nextra-index-url =\n  {other_index.url}\n")
+    monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
+    monkeypatch.setenv("PIP_INDEX_URL", index.url)
+    monkeypatch.delenv("PIP_EXTRA_INDEX_URL", raising=False)
+    monkeypatch.delenv("UV_DEFAULT_INDEX")
+    assert team(requirements(f"{pin}\nstem==1.0\n")).record.packages == {"leaf": "2.0+cpu", "stem": "1.0"}
 
 
 def test_an_index_that_gives_no_hashes_serves_all_the_same(index, team):

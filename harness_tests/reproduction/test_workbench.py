@@ -129,10 +129,20 @@ def test_a_declared_output_named_after_the_time_is_found_and_partial(bench, form
     )
 
 
-def test_a_run_that_was_killed_is_made_once_more(bench, sandbox, monkeypatch):
+def test_later_runs_share_the_room_of_one(bench):
+    made = bench(shell("head -c 600K /dev/zero > model; echo 1 > report"), limits=Limits(disk_mib=1))
+    names = [made.reproduce(name).name for name in ("first", "second", "probe", "guard", "tests")]
+    made.trim()
+    kept = [made.outputs(name).paths for name in names]
+    assert kept[:2] == [["model", "report"]] * 2
+    assert sorted(kept[2:]) == [["model", "report"], ["report"], ["report"]]
+
+
+@pytest.mark.parametrize("victim", ["os.getpid()", "os.getppid()"], ids=["python", "make"])
+def test_a_run_that_was_killed_is_made_once_more(bench, sandbox, monkeypatch, victim):
     jobs, real = [], sandbox.run
     monkeypatch.setattr(sandbox, "run", lambda job: jobs.append(job) or real(job))
-    made = bench({"run.py": "import os; os.kill(os.getpid(), 9)"})
+    made = bench({"run.py": f"import os; os.kill({victim}, 9)"})
     made.reproduce("first")
     assert len(jobs) == 2 and reproduce.runs(case_of(made)).cause == "crashed"
 

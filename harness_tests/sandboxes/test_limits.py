@@ -1,5 +1,6 @@
 """Each limit gives its own ending, and a job just under it is left alone. Every loop here is bounded."""
 
+import errno
 import json
 import os
 import subprocess
@@ -43,6 +44,8 @@ OVER = {
         "all folders together": "for d in . /tmp ~; do head -c 4M /dev/zero > $d/a; done",
         "a full /tmp": "head -c 1G /dev/zero > /tmp/a",
         "a sparse file": "truncate -s 50M a",
+        "one call": "exec truncate -s 1T a",
+        "one call in /tmp": python("import os; os.posix_fallocate(os.open('/tmp/a', 65), 0, 50 << 20)"),
         "a closed folder": "mkdir a; exec 3> a/b; chmod 0 a; head -c 11M /dev/zero >&3",
         "a deleted file": "exec 3> a; rm a; head -c 11M /dev/zero >&3; sleep 60",
         "a deleted file in /tmp": "exec 3> /tmp/a; rm /tmp/a; head -c 11M /dev/zero >&3; sleep 60",
@@ -122,9 +125,10 @@ def test_a_full_host_disk_is_our_trouble(own_sandbox, tmp_path, script):
     assert "GraderError: The run does not count: the disk that holds the cache is full" in done.stderr
 
 
-def test_a_failure_while_the_machine_kills_for_memory_is_our_trouble(tmp_path, monkeypatch):
-    kills = iter([3, 4, 4])
-    monkeypatch.setattr(usage, "killed_for_memory", lambda: next(kills))
+@pytest.fixture
+def watch(tmp_path, monkeypatch):
+    """A warden whose job has ended, for faults that a test cannot give the machine."""
+    monkeypatch.setattr(usage, "killed_for_memory", lambda: 3)
     monkeypatch.setattr(usage, "volume", lambda folder: (0, 1))
     monkeypatch.setattr(confined, "_TEMPORARY", ())
     monkeypatch.setattr(os, "wait", Mock(side_effect=ChildProcessError))
@@ -137,7 +141,19 @@ def test_a_failure_while_the_machine_kills_for_memory_is_our_trouble(tmp_path, m
         "limits": limits,
         "patience": 1,
     }
-    watch = confined.Confined(Request(json.dumps(fields)))
+    return confined.Confined(Request(json.dumps(fields)))
+
+
+def test_a_failure_past_the_users_quota_is_our_trouble(watch, monkeypatch):
+    watch.exit_code, watch.log.kept = 2, b"OSError: [Errno 122] Disk quota exceeded"
+    assert watch.review(None) is None, "saying so is not enough"
+    monkeypatch.setattr(os, "posix_fallocate", Mock(side_effect=OSError(errno.EDQUOT, "")))
+    with pytest.raises(Trouble, match="quota"):
+        watch.review(None)
+
+
+def test_a_failure_while_the_machine_kills_for_memory_is_our_trouble(watch, monkeypatch):
+    monkeypatch.setattr(usage, "killed_for_memory", lambda: 4)
     assert watch.review(None) is None, "a run that succeeded still counts"
     watch.exit_code = 2
     with pytest.raises(Trouble, match="ran out of memory"):

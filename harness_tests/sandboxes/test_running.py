@@ -124,14 +124,13 @@ def test_close_stops_what_runs_and_refuses_more(any_sandbox, tmp_path):
         run(any_sandbox, tmp_path, "true")
 
 
-def test_a_kill_from_outside_is_our_trouble(any_sandbox, tmp_path):
+def test_a_killed_make_is_told_by_its_exit_code(any_sandbox, tmp_path):
     seconds = nap()
     with ThreadPoolExecutor() as pool:
         future = pool.submit(run, any_sandbox, tmp_path, f"sleep {seconds}; true")
         (sleeper,) = eventually(lambda: sleepers(seconds))
         next(parent for parent in sleeper.parents() if parent.name() == "make").kill()
-        with pytest.raises(GraderError, match="not by the grader"):
-            future.result()
+        assert (future.result().ending, future.result().exit_code) == ("exited", 137)
     assert not sleepers(seconds)
 
 

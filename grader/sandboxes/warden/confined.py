@@ -15,6 +15,7 @@ from .watch import MIB, Request, Trouble, Watch
 _TEMPORARY = ("/tmp", "/home/student")
 _SHARED = "/dev/shm"
 _PR_SET_DUMPABLE = 4
+_TOO_MUCH = (b"File too large", b"File size limit exceeded", b"No space left on device")
 _LOW = 4 * MIB  # a disk with less room than this is full
 
 
@@ -76,8 +77,17 @@ class Confined(Watch):
         refused = failed and b"No space left on device" in self.log.kept
         if self.least_room < (self.disk if refused else _LOW):
             raise Trouble("the disk that holds the cache is full")
+        if (
+            failed
+            and b"quota exceeded" in self.log.kept
+            and usage.is_past_quota(self.request.tree, self.disk)
+        ):
+            raise Trouble("your quota on the disk that holds the cache is used up")
         if failed and usage.killed_for_memory() > self.killed_before:
             raise Trouble("the machine ran out of memory. Try fewer --jobs")
+        # What the kernel refused in one call, or what was deleted at once, shows only in the last words.
+        if self.exit_code and not ending and any(words in self.log.kept[-200:] for words in _TOO_MUCH):
+            return "disk"
         return ending
 
     def _is_over_memory(self, found: dict[int, usage.Process]) -> bool:

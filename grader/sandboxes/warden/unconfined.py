@@ -59,3 +59,4 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True) as temporary:
         request.variables = dict.fromkeys(("TMPDIR", "TEMP", "TMP"), temporary) | request.variables
         Unconfined(request).serve()
+    os._exit(0)  # a thread still waits on standard input, which on Windows can hold up an orderly exit

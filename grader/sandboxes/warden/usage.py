@@ -125,6 +125,18 @@ def tree(root: str, most: float) -> tuple[float, int]:
     return sum(sizes.values()), count
 
 
+def is_past_quota(folder: str, wanted: float) -> bool:
+    """A user's quota does not show in a disk's free space, so this asks for the room."""
+    import tempfile
+
+    try:
+        with tempfile.TemporaryFile(dir=folder) as file:
+            os.posix_fallocate(file.fileno(), 0, int(wanted))
+    except OSError as error:
+        return error.errno == errno.EDQUOT
+    return False
+
+
 def killed_for_memory() -> int:
     """How many processes the kernel has killed, anywhere on the machine, for want of memory."""
     with suppress(FileNotFoundError, IndexError):

@@ -13,7 +13,6 @@ FLOOD = 256 * MIB
 HEAD, TAIL = MIB // 4, MIB * 3 // 4
 INTERVAL = 0.05
 _NOT_A_PROGRAM = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ENOEXEC, errno.ELOOP)
-_SIGKILL = 9  # which the signal module lacks on Windows
 
 
 class Request:
@@ -152,11 +151,6 @@ class Watch:
         waiter.join()
         pump.join(5)
         ending = self.review(ending) or ("output" if self.log.size > FLOOD else None)
-        if not ending and self.exit_code == -_SIGKILL:
-            raise Trouble(
-                f"{request.command[0]} was killed, and not by the grader. "
-                "If this happens every time, the submission kills it itself"
-            )
         if self.exit_code < 0:
             self.exit_code = 128 - self.exit_code
         return ending or "exited"
