@@ -209,8 +209,12 @@ def _check_mistakes(check: str, criterion: Criterion, rubric: Rubric) -> Iterato
     if criterion.pytest and not criterion.pytest.exists():
         yield f"There is no {criterion.pytest}. Give the tests' path from the rubric."
     elif criterion.pytest:
-        for test in criterion.tests.keys() - lookup.test_names(criterion.pytest):
+        if not (names := lookup.test_names(criterion.pytest)):
+            yield f"{criterion.pytest.name} holds no test. Start each test function's name with test_."
+        for test in criterion.tests.keys() - names:
             yield f"{criterion.pytest.name} has no test {test}. Use the name of the test's function."
+    elif criterion.tests:
+        yield "`tests` goes with `pytest`, the file or folder that holds them."
     if criterion.tests and abs(sum(criterion.tests.values()) - criterion.points) > 1e-9:
         yield "`points` is not the sum of `tests`. Leave it out."
     for other in set(criterion.waits_for or ()) - rubric.checks.keys() - BUILTINS.keys():

@@ -4,7 +4,7 @@ import ast
 import importlib
 import inspect
 import runpy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -62,15 +62,28 @@ def waits_for(check: str, rubric: Rubric) -> list[str]:
 
 
 def test_names(tests: Path) -> set[str]:
-    """The test functions in a lecturer's pytest file or folder."""
-    names = set()
+    """The test functions that pytest finds in a lecturer's file or folder."""
+    names: set[str] = set()
     for file in sorted(tests.rglob("*.py")) if tests.is_dir() else [tests]:
         try:
-            nodes = ast.walk(ast.parse(file.read_bytes()))
+            names.update(_tests_in(ast.parse(file.read_bytes())) if file.name != "conftest.py" else ())
         except (SyntaxError, ValueError) as error:
             raise UsageError(f"{file} is not valid Python: {error}") from None
-        names |= {n.name for n in nodes if isinstance(n, ast.FunctionDef) and n.name.startswith("test")}
     return names
+
+
+def _tests_in(scope: ast.AST) -> Iterator[str]:
+    """Not a fixture such as `test_fold`, a function inside another, or a method of a helper class."""
+    for node in ast.iter_child_nodes(scope):
+        if isinstance(node, ast.FunctionDef):
+            decorators = (ast.unparse(each).partition("(")[0] for each in node.decorator_list)
+            if node.name.startswith("test") and not any(name.endswith("fixture") for name in decorators):
+                yield node.name
+        elif isinstance(node, ast.ClassDef):
+            if node.name.startswith("Test") or any("TestCase" in ast.unparse(base) for base in node.bases):
+                yield from _tests_in(node)
+        elif isinstance(node, ast.stmt):
+            yield from _tests_in(node)
 
 
 def _parameters(check: Check | None) -> list[inspect.Parameter]:

@@ -3,7 +3,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.checks import BUILTINS
+from grader.checks import BUILTINS, lookup
 from grader.errors import UsageError
 from grader.judge import describe
 from grader.rubric import Criterion, Data, Rubric
@@ -137,3 +137,19 @@ def test_any_file_gives_a_rubric_or_a_clear_error(tmp_path_factory, text, extend
         assert load(tmp_path_factory.getbasetemp() / "any-rubric", text).checks
     except UsageError as error:
         assert "rubric.yaml" in str(error)
+
+
+def test_only_what_pytest_would_run_counts_as_a_lecturers_test(tmp_path):
+    tests = (
+        "@pytest.fixture(scope='module')\ndef test_fold(): ...\n"
+        "@pytest.mark.usefixtures('test_fold')\ndef test_a():\n    def test_inner(): ...\n"
+        "class Model:\n    def test_helper(self): ...\n"
+        "class TestModel:\n    def test_b(self): ...\n"
+        "class Old(unittest.TestCase):\n    def test_c(self): ...\n"
+    )
+    rubric = "checks: {own: {points: 1, pytest: hidden}}"
+    write(tmp_path, {"hidden/conftest.py": "def test_rows(): ...", "rubric.yaml": rubric})
+    with pytest.raises(UsageError, match="hidden holds no test"):
+        load_rubric(str(tmp_path / "rubric.yaml"))
+    write(tmp_path, {"hidden/test_model.py": tests})
+    assert lookup.test_names(tmp_path / "hidden") == {"test_a", "test_b", "test_c"}
