@@ -23,6 +23,7 @@ from grader.scoring.threshold import cheapest, optimal
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 COURSE = "credit-default"  # without --rubric, its costs and column names serve
+OWN = "rubric.yaml"
 
 
 @click.command()
@@ -55,17 +56,21 @@ def command(
     """Score one predictions file: metrics, bins, Murphy's decomposition, costs and plots.
 
     PREDICTIONS is a table with a column `probability`, and perhaps `split`. The true labels come from --data
-    or --rubric, matched by the column `id`, or else from its own column `y_true`.
+    or --rubric, matched by the column `id`, or else from its own column `y_true`. In a team's repository,
+    its rubric.yaml and its data serve.
     """
     if threshold is not None and not 0 <= threshold <= 1:
         raise UsageError("--threshold is a probability. Give a number from 0 to 1, such as 0.12.")
-    rubric = load_rubric(rubric_name or COURSE, without_reference=True)
+    own = None if rubric_name or data or label else _own_rubric()
+    rubric = own or load_rubric(rubric_name or COURSE, without_reference=True)
+    rubric_name = rubric_name or (OWN if own else None)
     costs = _costs(rubric, both, cost_fp, cost_fn)
     if label and rubric.data:
         rubric = rubric.model_copy(update={"data": rubric.data.model_copy(update={"label": label})})
     if rubric_name and not rubric.data:
         raise UsageError(f"The rubric {rubric.name} has no data to score against. Leave --rubric out.")
-    data = course_data(rubric, data) if rubric_name else data
+    if rubric_name:
+        data = course_data(rubric, data or _own_data(rubric))
     plots = plots or Path(f"{predictions.stem}-plots.html")
     stored = rubric.reference.predictions if rubric.reference else None
     for given in filter(None, (predictions, data, stored, Path(rubric_name) if rubric_name else None)):
@@ -107,6 +112,16 @@ def command(
             f"{plots} cannot be written: {error.strerror}. Give --plots or --no-plots."
         ) from None
     click.echo(f"The plots are in {plots}", err=as_json)
+
+
+def _own_rubric() -> Rubric | None:
+    rubric = load_rubric(OWN, submission=Path(), without_reference=True) if Path(OWN).is_file() else None
+    return rubric if rubric and rubric.data and (rubric.data.file or _own_data(rubric)) else None
+
+
+def _own_data(rubric: Rubric) -> Path | None:
+    """The repository's copy, where the rubric has none, as a student's has not."""
+    return Tree(Path.cwd()).file(rubric.data.path) if rubric.data and not rubric.data.file else None
 
 
 def _costs(rubric: Rubric, both: str | None, cost_fp: float | None, cost_fn: float | None) -> Costs | None:

@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 from grader.cli.score import command
 from grader.errors import TeamFault, UsageError
 from grader.rubric_file import BUNDLED
+from grader.starter.folder import prepare
 from harness_tests.checks.scored import LABELS, STAR, TRUTH, numbers
 from harness_tests.support import grader
 
@@ -96,3 +97,11 @@ def test_bad_usage(folder, arguments, words):
     with pytest.raises((UsageError, TeamFault), match=words):
         scored(*arguments.split())
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_in_a_teams_repository_its_rubric_and_data_serve(folder):
+    prepare(folder / "course", "portfolio", None)
+    starter = folder / "course/starter"
+    for options in ((), ("--rubric", "rubric.yaml")):
+        done = grader("score", ".grader/reference.csv", "--no-plots", *options, cwd=starter)
+        assert "The labels are those of portfolio.csv." in done.stdout, done.stderr
