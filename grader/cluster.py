@@ -49,6 +49,8 @@ class ClusterCollector:
                 try:
                     return _unpack(future.result(timeout=1), folder)
                 except TimeoutError:
+                    if future.status == "error":  # the task's own, which no waiting would end
+                        future.result()
                     idle = 0 if self._client.nthreads() else idle + 1
         except (KilledWorker, CancelledError, ConnectionError, CommClosedError) as error:
             raise GraderError(f"The cluster lost this team's run ({type(error).__name__}).") from error

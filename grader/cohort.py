@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
 
 from grader.outfolder import OutFolder
 from grader.overrides import Decisions
@@ -19,14 +20,16 @@ def grade_cohort(
     on_result: Callable[[Result], None],
 ) -> list[Result]:
     """Threads are enough: the time goes to the teams' own processes."""
+    # Where only some teams are named, a rerun is of those alone.
+    unnamed = replace(grading, rerun=False) if any(teams.values()) else grading
+
+    def grade(team: str, source: Source | None) -> Result:
+        decided = decisions.get(team, Decisions())
+        return grade_team(grading if source else unnamed, team, source, out.team(team), decided)
+
     with ThreadPoolExecutor(jobs) as pool:
         try:
-            futures = [
-                pool.submit(
-                    grade_team, grading, team, source, out.team(team), decisions.get(team, Decisions())
-                )
-                for team, source in teams.items()
-            ]
+            futures = [pool.submit(grade, team, source) for team, source in teams.items()]
             for future in as_completed(futures):
                 on_result(future.result())
         finally:

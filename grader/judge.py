@@ -1,6 +1,7 @@
 """From evidence to findings and points. Nothing here runs a submission's code."""
 
 import inspect
+from collections.abc import Collection
 from contextlib import suppress
 
 from grader.checks import BUILTINS, custom, lookup
@@ -12,7 +13,18 @@ from grader.rubric import Rubric
 _SHARES = {"pass": 1.0, "inconclusive": 1.0, "partial": 0.5, "fail": 0.0, "blocked": 0.0}
 
 
-def judge(case: Case) -> tuple[CheckResult, ...]:
+def judge(case: Case, cleared: Collection[str] = ()) -> tuple[CheckResult, ...]:
+    """A check that the lecturer has `cleared`, by giving all of its points, holds up no other."""
+    automatic = _judge(case, ())
+    if not any(check.status == "fail" and check.id in cleared for check in automatic):
+        return automatic
+    return tuple(
+        check.model_copy(update={"automatic_points": before.points})
+        for before, check in zip(automatic, _judge(case, cleared), strict=True)
+    )
+
+
+def _judge(case: Case, cleared: Collection[str]) -> tuple[CheckResult, ...]:
     rubric = case.rubric
     titles = describe(rubric)
     done: dict[str, CheckResult] = {}
@@ -24,7 +36,7 @@ def judge(case: Case) -> tuple[CheckResult, ...]:
         waits = None
         try:
             for other in lookup.waits_for(check, rubric):
-                if other not in asking and settle(other, asking).status == "fail":
+                if other not in (*asking, *cleared) and settle(other, asking).status == "fail":
                     raise Blocked(other, f"{other} failed")
             finding = _find(case, check)
         except Blocked as blocked:

@@ -1,5 +1,6 @@
 """The output folder of a cohort, and what it remembers from one run to the next."""
 
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,8 +10,10 @@ from typing import Literal
 from pydantic import ValidationError
 
 from grader import files, overrides
+from grader.digests import digest
 from grader.errors import UsageError
 from grader.model import Model
+from grader.result import Result
 from grader.rubric import Data, Rubric
 from grader.rubric_file import load_rubric
 from grader.submissions.roster import Student
@@ -23,7 +26,13 @@ class State(Model):
     rubric: str  # the kept copy, from the output folder
     deadline: datetime | None = None
     roster: tuple[Student, ...] = ()
-    finished_with: str | None = None  # the digest of the overrides that a finished run applied
+    finished_with: str | None = None  # the `outcome` of a run that finished
+
+
+def outcome(decisions: Mapping[str, overrides.Decisions], results: Iterable[Result]) -> str:
+    """A digest that tells whether the folder still holds what a run gave."""
+    marks = sorted((each.team, each.produced_by.inputs_digest, each.points) for each in results)
+    return digest(sorted(decisions.items()), marks)
 
 
 @dataclass(frozen=True)

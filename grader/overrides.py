@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -91,9 +91,11 @@ class Decisions(Model):
         if general is None:
             raise UsageError("There is no deadline to extend. Give --deadline.")
         if span := re.fullmatch(r"\+?\s*(\d{1,4})\s*(d|days?|h|hours?)", self.extension, re.IGNORECASE):
-            return general + int(span[1]) * timedelta(hours=24 if span[2][0] in "dD" else 1)
-        if self.extension.isdigit():
-            raise UsageError(f"Write `{self.extension} days` or `{self.extension} hours`.")
+            # A remembered deadline has an offset but no zone, so a change of clocks must not count here.
+            fixed = general.astimezone(timezone(general.utcoffset() or timedelta()))
+            return fixed + int(span[1]) * timedelta(hours=24 if span[2][0] in "dD" else 1)
+        if not re.search(r"\d{4}", self.extension):
+            raise UsageError("Write whole days or hours, such as `2 days` or `36 hours`, or a date and time.")
         extended = deadlines.parse(self.extension, zone)
         if extended < general:
             raise UsageError(f"{extended:%Y-%m-%d %H:%M} is before the deadline. Give a later time.")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from grader.overrides import Decisions
@@ -28,7 +28,9 @@ class StudentMark:
 class Attention:
     """For the lecturer alone: it may name other teams."""
 
-    kind: Literal["not graded", "provisional", "override", "same predictions", "roster", "late"]
+    kind: Literal[
+        "not graded", "no work", "provisional", "override", "new commit", "same predictions", "roster", "late"
+    ]
     team: str | None
     text: str
 
@@ -41,12 +43,21 @@ class Overview:
     students: tuple[StudentMark, ...] = ()
     attention: tuple[Attention, ...] = ()
 
+    @property
+    def grouped_attention(self) -> dict[Attention, list[str]]:
+        """What is said of several teams stands once, with their names."""
+        grouped: dict[Attention, list[str]] = {}
+        for item in self.attention:
+            grouped.setdefault(replace(item, team=None), []).extend([item.team] if item.team else [])
+        return grouped
+
 
 def summarise(
     rubric: Rubric,
     results: Sequence[Result],
     placed: Mapping[Student, str | None],
     decisions: Mapping[str, Decisions],
+    earlier: Mapping[str, Result | None],
 ) -> Overview:
     by_team = {result.team: result for result in results}
     students = tuple(
@@ -56,23 +67,33 @@ def summarise(
         for student, team in placed.items()
     )
     attention = [
-        *(item for result in results for item in _about(result)),
+        *(item for result in results for item in _about(result, earlier.get(result.team))),
         *_twins(results),
         *(_unmatched(results, placed) if placed else ()),
     ]
-    attention.sort(key=lambda item: item.kind != "not graded")
+    attention.sort(key=lambda item: (item.kind != "not graded", item.kind != "no work"))
     return Overview(
         rubric.title or rubric.name, rubric.max_points, tuple(results), students, tuple(attention)
     )
 
 
-def _about(result: Result) -> Iterator[Attention]:
+def _about(result: Result, earlier: Result | None) -> Iterator[Attention]:
     team = result.team
     if result.status == "error":
         yield Attention("not graded", team, result.error or "")
     if result.unreachable:
-        text = f"Its repository could not be read, so the mark is of the commit kept. {result.unreachable}"
+        text = (
+            f"Its repository could not be read again, so the mark is of the commit kept. {result.unreachable}"
+        )
         yield Attention("not graded", team, text)
+    if not (result.produced_by.evidence or result.override):
+        for check in result.checks:
+            if check.status == "fail":
+                yield Attention("no work", team, check.message)
+    if earlier and earlier.points is not None and result.commit and earlier.commit != result.commit:
+        was = f"at commit {earlier.commit[:7]}" if earlier.commit else "with no commit"
+        text = f"The last run gave {earlier.points:g} {was}. {result.commit[:7]} is graded now."
+        yield Attention("new commit", team, text)
     if result.provisional:
         checks = ", ".join(check.id for check in result.checks if check.unverified)
         text = f"{result.unverified_points:g} points are not verified: {checks}. Set them in overrides.yaml."

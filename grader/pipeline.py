@@ -73,7 +73,7 @@ def grade_team(
     try:
         deadline = decisions.deadline(grading.deadline, grading.rubric.timezone)
         terms = Terms(deadline, bool(decisions.extension), decisions.commit)
-        intake = take_in(source, folder, grading.rubric, terms)
+        intake = take_in(source, folder, grading.rubric, terms, grading.rerun)
         inputs = digest(team, grading.provenance, grading.run_settings, intake, decisions)
         if earlier and _stands(earlier, inputs, grading, folder):
             return earlier
@@ -90,7 +90,7 @@ def grade_team(
         result = blank.model_copy(update={"status": "error", "error": _explain(error, folder)})
         if decisions.points is not None:  # the lecturer's own mark needs nothing of the grader
             result = marks.total(result, decisions).model_copy(update={"status": "graded"})
-            notes = (f"The grader could not grade this team: {result.error}",)
+            notes = ("The grader could not grade this team.",)
             result = result.model_copy(update={"notes": notes, "automatic_points": None})
         with suppress(OSError, GraderError):
             _save(grading, folder, result, None, earlier)
@@ -119,21 +119,30 @@ def _best(
     grading: Grading, team: str, intake: Intake, folder: Path, decisions: Decisions
 ) -> tuple[Result, Case | None]:
     """Late work counts only where it earns more, after its penalty, than what came before."""
-    graded = [_grade(grading, team, version, folder) for version in intake.versions]
+    cleared = {
+        check
+        for check, mark in decisions.checks.items()
+        if mark.points >= grading.rubric.checks[check].points
+    }
+    graded = [_grade(grading, team, version, folder, cleared) for version in intake.versions]
     if intake.problem:
         graded.append((_nothing(grading, team, None, intake.problem), None))
-    result, case = max(graded, key=lambda each: marks.total(each[0], Decisions()).points or 0)
-    if intake.unreachable:
-        note = f"The repository could not be read again, so this is the commit kept. {intake.unreachable}"
+    by_check = Decisions(checks=decisions.checks)  # the penalty is also taken from these
+    result, case = max(graded, key=lambda each: marks.total(each[0], by_check).points or 0)
+    if intake.unreachable:  # the reason may name the lecturer's folders, so the team is not given it
+        note = "The repository could not be read again, so this is the commit kept."
         result = result.model_copy(update={"unreachable": intake.unreachable, "notes": (*result.notes, note)})
     return marks.total(result, decisions), case
 
 
-def _nothing(grading: Grading, team: str, commit: str | None, problem: Problem) -> Result:
-    return _blank(grading, team, commit).model_copy(update={"checks": judge_nothing(grading.rubric, problem)})
+def _nothing(grading: Grading, team: str, version: Version | None, problem: Problem) -> Result:
+    update = {"checks": judge_nothing(grading.rubric, problem), "timing": version and version.timing}
+    return _blank(grading, team, version.commit if version else None).model_copy(update=update)
 
 
-def _grade(grading: Grading, team: str, version: Version, folder: Path) -> tuple[Result, Case | None]:
+def _grade(
+    grading: Grading, team: str, version: Version, folder: Path, cleared: set[str]
+) -> tuple[Result, Case | None]:
     name = f"evidence/{digest(version.tree, grading.run_settings)[:16]}"
     evidence = evidence_store.load(folder / name)
     if not (evidence and grading.accepts(evidence.sandbox)):
@@ -141,7 +150,7 @@ def _grade(grading: Grading, team: str, version: Version, folder: Path) -> tuple
         try:
             evidence = evidence_store.store(folder / name, fill)
         except TeamFault as fault:
-            return _nothing(grading, team, version.commit, fault.problem), None
+            return _nothing(grading, team, version, fault.problem), None
     case = Case(grading.rubric, evidence, folder / name, version.history)
     scored = "data" in lookup.needs(grading.rubric)
     made = {
@@ -152,7 +161,7 @@ def _grade(grading: Grading, team: str, version: Version, folder: Path) -> tuple
         "evidence": name,
     }
     update = {
-        "checks": judge(case),
+        "checks": judge(case, cleared),
         "metrics": summary.recomputed(case) if scored else {},
         "predictions_digest": summary.predictions_digest(case) if scored else None,
         "notes": evidence.notes,

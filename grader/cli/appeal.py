@@ -4,17 +4,14 @@ from pathlib import Path
 
 import click
 
-from grader import cache
 from grader.cli import options
 from grader.errors import UsageError
 from grader.formats.documents import suggest
-from grader.intake import bundle
+from grader.intake import set_aside
 from grader.outfolder import OutFolder
 from grader.pipeline import read_result
 from grader.reports import terminal
 from grader.rubric_file import load_rubric
-from grader.submissions import cloning
-from grader.submissions.sources import Source
 
 
 @click.command()
@@ -24,7 +21,7 @@ from grader.submissions.sources import Source
 @click.option("--rubric", "rubric_name", metavar="NAME|FILE", help="By default, the kept one.")
 @options.data
 @options.sandbox
-@click.option("--timeout", type=float, metavar="SECONDS", help="For one run, in place of the rubric's.")
+@options.timeout
 def command(
     out_path: Path,
     team: str,
@@ -46,22 +43,13 @@ def command(
     record = read_result(out.team(team)) if team in out.teams() else None
     if record is None:
         raise UsageError(f"{out_path} has no team {team}. {suggest(team, out.teams())}")
-    with options.working_in(out.path), cache.scratch() as scratch:
-        wanted = commit or record.commit or "HEAD"
-        for number, kept in enumerate(sorted(bundle(out.team(team), "*").parent.glob("*.bundle"))):
-            with cloning.fetch(Source(team, str(kept), None), scratch / str(number), rubric.limits) as clone:
-                try:
-                    found = clone.resolve(wanted)
-                except UsageError:
-                    continue
-                clone.bundle(found, scratch / "appeal.bundle")
-                break
-        else:
-            raise UsageError(f"{out_path} keeps no commit {wanted} of {team}.")
-        folder = out.path / "appeals" / f"{team}-{found[:7]}"
-        with terminal.waiting(f"Grading {team} at {found[:7]}"):
-            source = Source(team, str(scratch / "appeal.bundle"), None)
-            result = options.grade_one(rubric, source, folder, sandbox, rerun=True)
+    if not (wanted := commit or record.commit):
+        raise UsageError(f"No commit of {team} was graded. Its report says why.")
+    with options.working_in(out.path):
+        appeals = out.path / "appeals"
+        folder = set_aside(out.team(team), wanted, rubric, lambda found: appeals / f"{team}-{found[:7]}")
+        with terminal.waiting(f"Grading {team} again"):
+            result = options.grade_one(rubric, team, None, folder, sandbox, rerun=True)
     terminal.show_result(result)
     if result.status == "error":
         raise click.exceptions.Exit(3)

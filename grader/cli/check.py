@@ -53,7 +53,7 @@ def command(
             source = replace(worktree.snapshot(local, scratch / "worktree"), team=source.team)
         with options.working_in(folder):
             with terminal.waiting(f"Checking {source.team}"):
-                result = options.grade_one(rubric, source, folder, sandbox, rerun)
+                result = options.grade_one(rubric, source.team, source, folder, sandbox, rerun)
             if result.unreachable:
                 raise UsageError(f"{source.team} can no longer be read. {result.unreachable}")
             _keep_only(result, folder)

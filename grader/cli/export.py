@@ -7,13 +7,12 @@ import click
 
 from grader import files
 from grader.cli import options
-from grader.digests import digest
 from grader.errors import UsageError
-from grader.outfolder import OutFolder
+from grader.outfolder import OutFolder, outcome
 from grader.overrides import read_overrides
 from grader.overview import Overview, summarise
 from grader.pipeline import read_result
-from grader.reports import gradebooks
+from grader.reports import gradebooks, wording
 from grader.submissions import roster
 
 NAMES = {
@@ -66,9 +65,9 @@ def command(
         files.save(target, sheet.xlsx() if kind == "xlsx" else sheet.csv().encode("utf-8-sig"))
         for warning in sheet.warnings:
             options.say(warning)
-    for item in overview.attention:
-        if item.kind in ("not graded", "provisional", "override", "roster"):
-            options.say(f"{item.kind.capitalize()}: {f'{item.team}: ' if item.team else ''}{item.text}")
+    for item, teams in overview.grouped_attention.items():
+        if item.kind not in ("late", "same predictions"):
+            options.say(wording.one_line(f"{item.kind.capitalize()}: {wording.about(teams, item.text)}"))
     click.echo(f"Wrote {target}")
 
 
@@ -78,21 +77,18 @@ def _overview(out: OutFolder) -> Overview:
     placed = roster.place(state.roster, teams)
     decisions = read_overrides(out.overrides, rubric, roster.members(placed, teams), state.deadline)
     results = [result for team in teams if (result := read_result(out.team(team)))]
-    if state.finished_with != digest(decisions) or len(results) != len(teams):
-        why = (
-            "overrides.yaml has changed since the last run"
-            if state.finished_with
-            else "The last run is unfinished"
+    if state.finished_with != outcome(decisions, results):
+        why = "overrides.yaml or a team's folder has changed since the last run"
+        raise UsageError(
+            f"{why if state.finished_with else 'The last run is unfinished'}, so the marks are out of date. "
+            f"First run: grader grade --out {out.path}"
         )
-        again = "grader grade --out" if state.finished_with else "the same command again, with --out"
-        raise UsageError(f"{why}, so the marks are out of date. First run {again} {out.path}")
-    return summarise(rubric, results, placed, decisions)
+    return summarise(rubric, results, placed, decisions, {})
 
 
 def _feedback(out: OutFolder, overview: Overview, target: Path) -> None:
+    for stale in target.glob("*.html"):  # of an earlier export: a folder of the user's is never the target
+        stale.unlink()
     for result in overview.results:
-        file = target / f"{result.team}.html"
         if result.status == "graded":
-            files.save(file, (out.team(result.team) / "report.html").read_bytes())
-        else:
-            file.unlink(missing_ok=True)
+            files.save(target / f"{result.team}.html", (out.team(result.team) / "report.html").read_bytes())

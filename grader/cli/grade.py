@@ -5,15 +5,14 @@ from pathlib import Path
 
 import click
 
-from grader import files, overrides
+from grader import files, intake, overrides
 from grader.cli import options
 from grader.cohort import grade_cohort
 from grader.collectors import Collector, LocalCollector
-from grader.digests import digest
 from grader.errors import UsageError
-from grader.outfolder import OutFolder, State
+from grader.outfolder import OutFolder, State, outcome
 from grader.overview import summarise
-from grader.pipeline import Grading
+from grader.pipeline import Grading, read_result
 from grader.reports import gradebooks, index, terminal
 from grader.rubric import Rubric
 from grader.rubric_file import keep_rubric, load_rubric
@@ -48,16 +47,20 @@ def command(
 
     A SOURCE is a git URL, a repository, a folder of repositories, a file that lists them, or
     github:ORG/PREFIX. The output folder remembers its teams, rubric, data, roster and deadline, so a later
-    run needs only what is new.
+    run needs only what is new. With a SOURCE, --rerun is of its teams alone.
     """
     out = OutFolder(out_path.resolve())
     before = out.state()
     rubric = _with_data(options.adjust(_rubric(rubric_name, out, before), data, timeout, target), out)
     deadline = _deadline(when, rubric, before)
-    students = roster.read_roster(roster_file) if roster_file else before.roster if before else ()
     found = sources.find(arguments)
     if not found and not out.teams():
         raise UsageError("There is no team to grade. Give a SOURCE, such as a folder of repositories.")
+    if not found:
+        options.say("Using the commits kept from the last run. Give a SOURCE to look for newer ones.")
+    students = before.roster if before else ()
+    if roster_file:
+        students = roster.read_roster(roster_file, [*out.teams(), *(each.team for each in found)])
 
     with options.working_in(out.path):
         teams = dict(sorted((dict.fromkeys(out.teams()) | {each.team: each for each in found}).items()))
@@ -69,15 +72,18 @@ def command(
         out.save(state)
         if not out.overrides.exists():
             files.save(out.overrides, overrides.TEMPLATE)
+        for source in found:
+            intake.remember(source, out.team(source.team))
+        earlier = {team: read_result(out.team(team)) for team in teams}
 
         grading = Grading(rubric, collector, deadline, rerun)
         with terminal.progress(len(teams)) as advance:
             results = grade_cohort(grading, teams, decisions, out, jobs or collector.capacity(), advance)
 
-        overview = summarise(rubric, results, placed, decisions)
+        overview = summarise(rubric, results, placed, decisions, earlier)
         files.save(out.path / "grades.csv", gradebooks.by_team(overview, list(rubric.checks)).csv())
         index.write(out.path, overview)
-        out.save(state.model_copy(update={"finished_with": digest(decisions)}))
+        out.save(state.model_copy(update={"finished_with": outcome(decisions, results)}))
     terminal.show_overview(overview, out_path)
     raise click.exceptions.Exit(3 * any(each.status == "error" or bool(each.unreachable) for each in results))
 

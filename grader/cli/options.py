@@ -28,11 +28,14 @@ sandbox = click.option(
     default="auto",
     help="auto takes Docker, else bubblewrap. none is for your own code only.",
 )
+timeout = click.option(
+    "--timeout", type=float, metavar="SECONDS", help="For one run, in place of the rubric's."
+)
 _RUN_OPTIONS = (
     click.option("--rubric", "rubric_name", metavar="NAME|FILE", help="A bundled rubric, or a YAML file."),
     data,
     sandbox,
-    click.option("--timeout", type=float, metavar="SECONDS", help="For one run, in place of the rubric's."),
+    timeout,
     click.option("--target", metavar="NAME", help="The make target, in place of the rubric's."),
     click.option("--rerun", is_flag=True, help="Run the code again even if nothing changed."),
 )
@@ -94,9 +97,11 @@ def working_in(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-def grade_one(rubric: Rubric, source: Source, folder: Path, sandbox: str, rerun: bool) -> Result:
+def grade_one(
+    rubric: Rubric, team: str, source: Source | None, folder: Path, sandbox: str, rerun: bool = False
+) -> Result:
     grading = Grading(rubric, LocalCollector(rubric, sandbox), rerun=rerun)
     try:
-        return grade_team(grading, source.team, source, folder, Decisions())
+        return grade_team(grading, team, source, folder, Decisions())
     finally:
         grading.stop()

@@ -54,7 +54,7 @@ def command(solution: Path | None, rubric_name: str, data: Path | None, sandbox:
             files.save(stored, _predict(rubric, source, scratch / "reference", sandbox))
         click.echo(f"Stored the reference predictions in {stored}")
         with terminal.waiting("Grading the solution"):
-            result = options.grade_one(rubric, source, scratch / "graded", sandbox, rerun=False)
+            result = options.grade_one(rubric, source.team, source, scratch / "graded", sandbox)
     terminal.show_result(result)
     raise click.exceptions.Exit(3 if result.status == "error" else 0)
 
@@ -64,7 +64,7 @@ def _predict(rubric: Rubric, source: Source, folder: Path, sandbox: str) -> byte
     paths = rubric.paths.model_copy(update={"predictions": OUTPUT})
     update = {"target": TARGET, "outputs": (OUTPUT,), "paths": paths, "checks": checks, "reference": None}
     rubric = rubric.model_copy(update=update)
-    result = options.grade_one(rubric, source, folder, sandbox, rerun=False)
+    result = options.grade_one(rubric, source.team, source, folder, sandbox)
     if result.error:
         raise GraderError(result.error)
     for check in result.checks:

@@ -25,10 +25,12 @@ class Verbatim(str):
 class Sheet:
     rows: list[list[Cell]]
     warnings: list[str] = field(default_factory=list)
+    separator: str = ","
 
     def csv(self) -> str:
         text = io.StringIO()
-        csv.writer(text).writerows([_as_text(cell) for cell in row] for row in self.rows)
+        writer = csv.writer(text, delimiter=self.separator)
+        writer.writerows([_as_text(cell) for cell in row] for row in self.rows)
         return text.getvalue()
 
     def xlsx(self) -> bytes:
@@ -91,12 +93,16 @@ def moodle(overview: Overview, scale: float) -> Sheet:
 
 
 def moodle_worksheet(overview: Overview, scale: float | None, given: Path) -> Sheet:
+    """With commas and decimal points however it was saved, which Moodle reads in every language."""
     sheet, marks = _match(overview, given)
+    sheet.separator = ","
     grade = _column(sheet, given, "Grade", "Note")
     most = _column(sheet, given, "Maximum Grade", "Note maximale")
     comments = _find(sheet, "Feedback comments", "Feedback par commentaires")
     if comments is None:
         sheet.warnings.append(f"{given.name} has no Feedback comments column, so it holds no comments.")
+    for row in sheet.rows[1:]:
+        row[grade] = Verbatim(re.sub(r"^(\d+),(\d+)$", r"\1.\2", str(row[grade])))
     for row, mark in marks:
         row[grade] = _scaled(mark, overview, _scale(row[most], scale, given))
         if comments is not None and (comment := _html(mark)):
@@ -130,8 +136,9 @@ def canvas(overview: Overview, scale: float | None, given: Path, title: str | No
 def _match(overview: Overview, given: Path) -> tuple[Sheet, list[tuple[list[Cell], StudentMark]]]:
     """The lecturer's own file, and the row of each student who has a mark."""
     table, people = read_people(given)
-    cells = [list(table.frame.columns), *table.frame.to_numpy().tolist()]
-    sheet = Sheet([[Verbatim(cell) for cell in row] for row in cells])
+    cells = [table.header, *zip(*table.columns, strict=True)]
+    # Canvas reads the decimal commas of the other assignments only where semicolons separate them.
+    sheet = Sheet([[*map(Verbatim, row)] for row in cells], separator=";" if table.separator == ";" else ",")
     own_ids = _find(sheet, "ID number", "SIS User ID", "Numéro d'identification") is not None
     index = defaultdict(set)
     for at, person in enumerate(people):
@@ -157,6 +164,10 @@ def _match(overview: Overview, given: Path) -> tuple[Sheet, list[tuple[list[Cell
             raise UsageError(f"{' and '.join(m.student.label for m in marks)} match one row of {given.name}.")
     if not found:
         raise UsageError(f"No row of {given} matches the roster by email, id number, username or name.")
+    if others := [each.label for at, each in enumerate(people) if at not in found and each.identifiers]:
+        sheet.warnings.append(
+            f"Not in the roster, so left as they were in {given.name}: {'; '.join(others)}."
+        )
     return sheet, [(sheet.rows[at + 1], mark) for at, (mark,) in found.items() if mark.points is not None]
 
 
@@ -200,9 +211,11 @@ def _comment(mark: StudentMark) -> str:
         return ""
     lost = ", ".join(check.id for check in result.checks if check.points < check.max_points)
     override = mark.override or result.override
+    late = result.timing.penalty_percent if result.timing else 0
     parts = [
         result.comment,
         override.reason if override else "",
+        f"Late: {late:g} % off." if late and not override else "",
         f"Points lost on: {lost}." if lost else "",
         "This mark is provisional." if _status(mark) == "provisional" else "",
     ]

@@ -20,6 +20,7 @@ from grader.result import CheckResult, Result
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+LOSSES = 3  # named for each team of a cohort
 _COLOURS = {"pass": "green", "partial": "yellow", "fail": "red", "unverified": "cyan", "to mark": "cyan"}
 
 
@@ -59,8 +60,8 @@ def show_overview(overview: Overview, out: Path) -> None:
         _say(_losses(result), f"  {name}{' ' * (name_width - cell_len(name))}  {mark:<{mark_width}}  ")
     if overview.attention:
         _heading("Needs your eye")
-        for item in overview.attention:
-            _say(f"{item.team}: {item.text}" if item.team else item.text, f"  {item.kind}: ")
+        for item, teams in overview.grouped_attention.items():
+            _say(wording.about(teams, item.text), f"  {item.kind}: ")
     click.echo()
     _echo(f"Reports: {out / 'index.html'}")
     _echo(f"Marks:   {out / 'grades.csv'}")
@@ -118,6 +119,8 @@ def _losses(result: Result) -> str:
         + (f" (blocks {len(priority.blocked)})" if priority.blocked else "")
         for priority in wording.priorities(result)
     ]
+    if len(losses) > LOSSES + 1:
+        losses[LOSSES:] = [f"{len(losses) - LOSSES} more"]
     if result.timing and result.timing.days_late:
         losses.append(f"{wording.count(result.timing.days_late, 'day')} late")
     if result.automatic_points not in (None, result.points):

@@ -134,7 +134,11 @@ def _timing(timing: Timing) -> Iterator[str]:
     if timing.days_late:
         yield f"{count(timing.days_late, 'day')} late: a penalty of {number(timing.penalty_percent)} %."
     if timing.later_work:
-        yield "Later commits came too late and were not graded."
+        yield "Later commits do not count: they came too late, or earn no more once a penalty is taken."
+
+
+def about(teams: list[str], text: str) -> str:
+    return f"{', '.join(teams)}: {text}" if teams else text
 
 
 def _because(statement: str, reason: str) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from grader.errors import TeamFault, UsageError
 from grader.model import Model
+from grader.submissions import classroom50
 from grader.userfiles import read_user_file
 
 if TYPE_CHECKING:
@@ -84,23 +85,27 @@ def read_people(path: Path) -> tuple["Table", list[Student]]:
         table = read_table(read_user_file(path), path.name, [h for names in HEADERS.values() for h in names])
     except TeamFault as fault:
         raise UsageError(str(fault)) from None
-    headers = {slug(column).replace("-", ""): column for column in reversed(table.frame.columns)}
+    headers = {slug(title).replace("-", ""): at for at, title in reversed([*enumerate(table.header)])}
     found = {
         field: next((headers[key] for name in names if (key := name.replace("-", "")) in headers), None)
         for field, names in HEADERS.items()
     }
+    if "githubid" in headers and found["github"] is None:  # Classroom 50's `username` is no gradebook's
+        found["github"], found["username"] = found["username"], None
     people = []
-    for row in table.frame.to_dict("records"):
-        cells = {field: str(row[column]).strip() if column else "" for field, column in found.items()}
+    for row in zip(*table.columns, strict=True):
+        cells = {field: "" if at is None else row[at] for field, at in found.items()}
+        if "@" in cells["id"] and found["email"] is None:  # as GitHub Classroom's identifier often is
+            cells["email"], cells["id"] = cells["id"], ""
         first, last, name, role = (cells.pop(field) for field in ("first", "last", "name", "role"))
         name = f"{first} {last or name}".strip() if first else name or last
         people.append(Student() if slug(role) in _STAFF else Student(name=name, **cells))
     return table, people
 
 
-def read_roster(path: Path) -> tuple[Student, ...]:
+def read_roster(path: Path, teams: Iterable[str] = ()) -> tuple[Student, ...]:
     table, people = read_people(path)
-    columns = ", ".join(table.frame.columns)
+    columns = ", ".join(table.header)
     students: dict[Student, int] = {}
     owners: dict[tuple[str, str], int] = {}
     for row, student in enumerate(people):
@@ -121,7 +126,10 @@ def read_roster(path: Path) -> tuple[Student, ...]:
         raise UsageError(
             f"{path} gives no teams. It has {columns}; add a column `team` with each repository."
         )
-    return tuple(students)
+    if any(student.team for student in students) or not any(student.github for student in students):
+        return tuple(students)
+    groups = classroom50.groups(path.with_name("teams.json"), teams)
+    return tuple(each.model_copy(update={"team": groups.get(each.github.lower(), "")}) for each in students)
 
 
 def place(students: Sequence[Student], teams: Iterable[str]) -> dict[Student, str | None]:
@@ -134,19 +142,25 @@ def place(students: Sequence[Student], teams: Iterable[str]) -> dict[Student, st
     by_slug = defaultdict(list)
     for team in teams:
         by_slug[slug(team)].append(team)
-    names = {slug(name) for name in wanted.values()} - {""} - by_slug.keys()
+    names = {slug(name) for name in wanted.values()} - {""}
+    # A repository that the roster names in full is that team's: `night-owls` is not also the `owls`'.
+    free = {team: found for team, found in by_slug.items() if team not in names}
+    missing = names - by_slug.keys()
     prefixes = Counter(
-        team[: at + 1]
-        for team in by_slug
-        for at, c in enumerate(team)
-        if c == "-" and team[at + 1 :] in names
+        team[: at + 1] for team in free for at, c in enumerate(team) if c == "-" and team[at + 1 :] in missing
     ).most_common(2)
     clear = len(prefixes) == 1 or (len(prefixes) == 2 and prefixes[0][1] > prefixes[1][1])
     prefix = prefixes[0][0] if clear else ""
+    if (
+        prefix
+        and prefixes[0][1] == 1
+        and 2 * sum(team.startswith(prefix) for team in by_slug) <= len(by_slug)
+    ):
+        prefix = ""  # one name that happens to end another
 
     def find(name: str) -> str | None:
-        found = by_slug.get(slug(name)) or by_slug.get(prefix + slug(name)) or []
-        if len(found) == 1 and name:
+        found = by_slug.get(slug(name)) or free.get(prefix + slug(name)) or []
+        if len(found) == 1 and slug(name):
             return found[0]
         return name if name in found else None
 

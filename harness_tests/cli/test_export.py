@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import shutil
 
 import openpyxl
@@ -104,6 +105,34 @@ def test_a_moodle_worksheet_is_filled_and_otherwise_kept(graded, tmp_path):
     assert rows[3] == given[3]
 
 
+def test_a_worksheet_that_excel_saved_goes_back_as_moodle_reads_it(graded, tmp_path):
+    saved = "sep=;\n" + WORKSHEET.replace(",", ";").replace(".00", ",00")
+    options = ("--format", "moodle-worksheet", "--from", write(tmp_path, {"given.csv": saved}) / "given.csv")
+    rows = export(graded, tmp_path, *options)
+    assert [(row[0], row[4]) for row in rows[:4]] == [
+        ("Identifier", "Grade"),
+        ("Participant 7", "4"),
+        ("Participant 8", "20"),
+        ("Participant 9", "11.00"),
+    ]
+    done = grader("export", graded[0], *options, "--to", tmp_path / "again")
+    assert "left as they were in given.csv: =Student 2." in done.stderr
+
+
+def test_canvas_keeps_the_semicolons_that_its_decimal_commas_need(graded, tmp_path):
+    header = "Student;ID;SIS User ID;Section;Quiz (11);Project (12)\n"
+    given = write(tmp_path, {"given.csv": header + "Points Possible;;;;5,00;50,00\nx;9;001;A;4,50;\n"})
+    export(graded, tmp_path, "--format", "canvas", "--from", given / "given.csv", "--column", "Project")
+    assert (tmp_path / "new").read_text("utf-8-sig").splitlines()[-1] == "x;9;001;A;4,50;50"
+
+
+def test_a_result_that_the_last_run_did_not_give_is_not_exported(graded, tmp_path):
+    out = shutil.copytree(graded[0], tmp_path / "out")
+    file = out / "teams/p-b/result.json"  # as when a full disk leaves an older one in place
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"points": 9}))
+    assert "out of date" in grader("export", out).stderr
+
+
 def test_canvas_is_filled_by_student_number_not_by_its_own_id(graded, tmp_path):
     options = ("--format", "canvas", "--from", write(tmp_path, {"given.csv": CANVAS}) / "given.csv")
     assert "Quiz (11); Project (12)" in grader("export", graded[0], *options).stderr
@@ -134,3 +163,6 @@ def test_stale_marks_are_not_exported(graded, tmp_path, sandbox):
     assert "out of date" in grader("export", out).stderr
     assert grader("grade", "--out", out, "--sandbox", sandbox.name).returncode == 0
     assert export((out,), tmp_path)[-1][5] == "7"
+    write(out, {"export/feedback/dropped.html": ""})
+    grader("export", out, "--format", "feedback")
+    assert not (out / "export/feedback/dropped.html").exists()

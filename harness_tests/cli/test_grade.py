@@ -1,6 +1,7 @@
 """`grader grade` on small real repositories: bad input, regrading, deadlines, overrides and appeals."""
 
 import csv
+import json
 import shutil
 
 import pytest
@@ -59,6 +60,7 @@ def test_each_bad_submission_gets_its_cause_and_the_cohort_goes_on(tmp_path, gra
         rows = {row["team"]: row for row in csv.DictReader(file)}
     assert (rows["'=cmd é"]["points"], rows["fails"]["environment.builds"]) == ("10", "2")
     assert "\x1b[2J" not in grade.done.stdout
+    assert "no work: no-repository: " in grade.done.stdout
 
 
 @pytest.mark.parametrize(
@@ -101,8 +103,13 @@ def test_a_regrade_runs_only_what_changed(tmp_path, grade):
     assert {path.parts[-6] for path, _ in runs_made(out).items() - before.items()} == {"b"}
     assert len(list(out.glob("teams/b/earlier/*.json"))) == 2
 
+    assert "new commit: b: The last run gave 4 at commit" in grade.done.stdout
+
     before = runs_made(out)
-    grade("--rerun")
+    grade("--rerun", sources=["teams/a"])
+    assert {path.parts[-6] for path, _ in runs_made(out).items() - before.items()} == {"a"}
+    before = runs_made(out)
+    grade("--rerun", sources=[])
     assert {path.parts[-6] for path, _ in runs_made(out).items() - before.items()} == {"a", "b"}
 
 
@@ -123,6 +130,7 @@ def test_a_repository_that_goes_keeps_its_mark_and_its_appeal(tmp_path, grade, s
     shutil.rmtree(team / ".git")
     assert points(grade(status=3)) == {"a": 10}
     assert "could not be read" in grade.done.stdout
+    assert "git repository" not in (tmp_path / "out/teams/a/report.html").read_text()
 
     (tmp_path / "rubric.yaml").unlink()
     appeal = ("appeal", tmp_path / "out", "a", "--sandbox", sandbox.name)
@@ -157,10 +165,61 @@ def test_deadlines_extensions_and_late_work(tmp_path, grade):
     }
 
     write(tmp_path / "out", {"overrides.yaml": "extended:\n  extension: 2027-03-04 13:00\n"})
-    again = grade()  # the deadline is remembered
+    again = grade(sources=[])  # the deadline and the repositories are remembered
     assert points(again) == expected | {"extended": 10}
     assert again["one-day"] == marks["one-day"]
     assert set(points(grade("--deadline", "none", status=2)).values()) != {10}  # nothing left to extend
+
+
+def test_work_that_could_still_come_is_looked_for_without_a_source(tmp_path, grade):
+    team = tiny_team(tmp_path / "teams/a", {"Makefile": None})
+    grade("--deadline", "2999-01-01")
+    tiny_team(team)
+    assert points(grade(sources=[])) == {"a": 10}
+
+
+def test_a_history_spoiled_after_the_deadline_keeps_its_mark(tmp_path, grade):
+    team = tiny_team(tmp_path / "teams/a", when="2020-03-01T12:00:00Z")
+    grade("--deadline", "2020-03-02")
+    git(team, "commit", "-q", "--amend", "--reset-author", "-m", "Squash")
+    assert points(grade(status=3)) == {"a": 10}
+    assert "nothing came before the deadline" in grade.done.stdout
+
+
+def test_the_best_mark_counts_the_penalty_on_the_lecturers_points(tmp_path, grade):
+    more = "  oral: {points: 90, manual: true}\nlate: {percent_per_day: 10, days: 1}\n"
+    write(tmp_path, {"rubric.yaml": RUBRIC + more})
+    team = tiny_team(tmp_path / "teams/a", {"Makefile": None}, "2020-03-01T12:00:00Z")
+    tiny_team(team, when="2020-03-03T12:00:00Z")
+    assert points(grade("--deadline", "2020-03-02")) == {"a": 9}
+    grader("export", tmp_path / "out")
+    assert "Late: 10 % off." in (tmp_path / "out/export/marks.csv").read_text("utf-8-sig")
+    write(tmp_path / "out", {"overrides.yaml": "a: {checks: {oral: 90}}"})
+    assert points(grade()) == {"a": 92}  # on time, rather than 90 % of 100
+
+
+def test_full_points_for_a_check_free_those_that_wait_for_it(tmp_path, grade):
+    own = "  first: {points: 2, command: 'false'}\n  then: {points: 4, command: 'true', waits_for: [first]}\n"
+    write(tmp_path, {"rubric.yaml": "checks:\n" + own})
+    for team in "ab":
+        tiny_team(tmp_path / "teams" / team, {"Makefile": "reproduce:\n\tfalse\n"})
+    write(tmp_path / "out", {"overrides.yaml": "a: {checks: {first: 2}}\nb: {checks: {first: 1}}\n"})
+    marks = grade()
+    assert points(marks) == {"a": 6, "b": 1}
+    assert marks["a"]["automatic_points"] == 0
+
+
+def test_an_appeal_knows_what_github_said_of_the_graded_commit(tmp_path, grade, sandbox):
+    write(tmp_path, {"rubric.yaml": "checks: {practice.review: 2}"})
+    tiny_team(tmp_path / "teams/a")
+    grade()
+    file = tmp_path / "out/teams/a/submission.json"
+    kept = json.loads(file.read_text())
+    kept["versions"][0]["history"]["pull_requests"] = []  # GitHub's answer, where a bundle gives None
+    file.write_text(json.dumps(kept))
+    assert grader("appeal", tmp_path / "out", "a", "--sandbox", sandbox.name).returncode == 0
+    (again,) = tmp_path.glob("out/appeals/*/submission.json")
+    assert json.loads(again.read_text())["versions"][0]["history"] == kept["versions"][0]["history"]
 
 
 def test_overrides_survive_and_are_flagged_when_the_commit_moves(tmp_path, grade):

@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -42,6 +43,7 @@ def test_numbers_and_names_as_people_type_them(tmp_path):
         ("team-name:\n  checks:\n    practice.ci: {points: 2,5}\n", 3, "Write 7.5 for 7,5"),
         ("team-name:\n  students:\n    Student 2: 4\n", 3, "which has Student 1"),
         ("team-name:\n  extension: 2\n", 2, "`2 days`"),
+        ("team-name:\n  extension: 1 week\n", 2, "`2 days`"),
         ("team-name:\n  extension: 2027-03-05 10:00\n", 2, "zone"),
         ("team-name:\n  extension: 2026-03-05 10:00 UTC\n", 2, "before the deadline"),
         ("team-name:\n  commit: 0123456\n", 2, "in quotes"),
@@ -53,3 +55,10 @@ def test_no_entry_is_passed_over(tmp_path, text, line, said):
         read(tmp_path, text)
     assert f"overrides.yaml:{line}: " in str(error.value)
     assert said in str(error.value)
+
+
+def test_an_extension_is_the_same_whether_the_deadline_is_given_or_remembered(tmp_path):
+    given = datetime(2027, 3, 27, 23, 59, tzinfo=ZoneInfo("Europe/Paris"))  # the clocks change that night
+    decided = read(tmp_path, "team-name: {extension: 2 days}")["team-name"]
+    for deadline in (given, datetime.fromisoformat(given.isoformat())):
+        assert decided.deadline(deadline, "Europe/Paris").isoformat() == "2027-03-29T23:59:00+01:00"

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -54,6 +56,31 @@ def test_classroom_rosters_find_each_students_own_repository(tmp_path):
     header = "username,first_name,last_name,email,section,github_id,role\n"
     fifty = read(tmp_path, header + "u1,Student,1,,,1,student\nu2,Staff,2,,,2,teacher\n")
     assert list(place(fifty, ["ml-hw-u1"]).values()) == ["ml-hw-u1"]
+    assert (fifty[0].github, fifty[0].username) == ("u1", "")  # another student's login may be u1
+    header = "identifier,github_username,github_id,name,group_name\n"
+    grouped = read(tmp_path, header + "s1@example.org,u1,1,,Team 1\n")
+    assert grouped == (Student(email="s1@example.org", github="u1", team="Team 1"),)
+
+
+def test_classroom_50_groups_come_from_the_file_beside_the_roster(tmp_path):
+    def assignment(scope, *groups):
+        slugs = (f"classroom50-group-{scope}-{number}" for number in range(1, 9))
+        return {"teams": [{"slug": next(slugs), "members": members, "id": 1} for members in groups]}
+
+    assignments = {
+        "lab-05": assignment("5411372e7b63533f", ["u1", "u3"], ["u2"]),  # of the classroom intro-cs-fall
+        "fall-lab-05": assignment("0123456789abcdef", ["u2"], ["u1"]),
+    }
+    document = {"schema": "classroom50/teams/v1", "assignments": assignments}
+    (tmp_path / "teams.json").write_text(json.dumps(document))
+    (tmp_path / "roster.csv").write_text("username,github_id\nU1,1\nu2,2\nu3,3\nu4,4\n")
+    one, two = (f"intro-cs-fall-lab-05-group-{number}" for number in (1, 2))
+    students = read_roster(tmp_path / "roster.csv", [one])
+    assert list(place(students, [one, two]).values()) == [one, two, one, None]
+
+    (tmp_path / "teams.json").write_text("[]")
+    with pytest.raises(UsageError, match="is not Classroom 50's"):
+        read_roster(tmp_path / "roster.csv", [one])
 
 
 @pytest.mark.parametrize(
@@ -64,6 +91,9 @@ def test_classroom_rosters_find_each_students_own_repository(tmp_path):
         (["a", "b", "red"], ["p-a", "p-b", "p-dark-red"], ["p-a", "p-b", None]),
         (["red"], ["p-red", "q-red"], [None]),
         (["https://example.org/org/p-a.git", ""], ["p-a"], ["p-a", None]),
+        (["owls", "night-owls"], ["night-owls"], [None, "night-owls"]),
+        (["owls", "bats"], ["night-owls", "bats"], [None, "bats"]),
+        (["🚀", "🔥"], ["🔥"], [None, "🔥"]),
         (["a_b"], ["a-b", "a_b"], ["a_b"]),
     ],
 )

@@ -102,3 +102,11 @@ def test_it_loads_nothing_heavy():
         "import sys, grader.reports.terminal; print({'jinja2', 'numpy', 'rich.console'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_the_overview_of_a_large_cohort_stays_short(capsys):
+    results = (result(*(check(name, "fail") for name in "abcdef"), team="x"),)
+    attention = tuple(Attention("provisional", team, "Set them.") for team in "xyz")
+    terminal.show_overview(Overview("Course", 30, results, attention=attention), Path("out"))
+    lines = capsys.readouterr().out.splitlines()
+    assert {"  x  0 / 30  a 0/5, b 0/5, c 0/5, 3 more", "  provisional: x, y, z: Set them."} <= set(lines)
