@@ -88,6 +88,8 @@ def _compile(text: str, options: list[str], variables: Mapping[str, str]) -> str
     ours = re.search(r"could not be queried|40[13] |network was disabled", said)
     if done.returncode == 1 and "No solution found" in said and not ours:
         raise Unsatisfiable(said.partition("resolving dependencies")[2].removeprefix(" cause:").strip(": "))
+    if "Couldn't parse requirement" in said:  # it is stricter than pip, as with a number of 20 digits
+        raise Unsatisfiable(said.partition("cause: ")[2])
     raise GraderError(f"uv stopped with status {done.returncode}: {said[-400:]}")
 
 

@@ -125,6 +125,8 @@ def test_an_empty_lock_is_whole_only_if_nothing_is_imported(index, team):
             "//example.org/b-1",
         ),
         ("pip install pandas", "unreadable-lock", "pip install pandas"),
+        pytest.param("a" * 300, "unreadable-lock", "aaa", id="a long name"),
+        (f"leaf>={'9' * 30}", "no-such-version", "leaf>=999"),
     ],
 )
 def test_the_teams_own_faults_name_the_line(index, team, line, cause, words):

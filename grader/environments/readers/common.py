@@ -20,6 +20,7 @@ from grader.files import Tree, is_inside
 
 MAX_PACKAGES = 2000
 MAX_ENTRIES = 4 * MAX_PACKAGES  # with repeats, and those for other systems
+_LONGEST_NAME = 200  # it becomes part of a file's name
 ARCHIVES = (".whl", ".tar.gz", ".zip")
 # What reading a parsed file raises where a value is missing or of the wrong kind.
 MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
@@ -63,6 +64,8 @@ def too_large(location: str) -> TeamFault:
 
 
 def named(text: str) -> str:
+    if len(text) > _LONGEST_NAME:
+        raise ValueError(f"a package's name has over {_LONGEST_NAME} characters")
     return canonicalize_name(text, validate=True)
 
 
