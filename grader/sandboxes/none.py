@@ -32,6 +32,7 @@ class NoSandbox(Supervised):
         tools = conda.prefix(("make", "git"), self.platform, str)
         if self.platform.system == "windows":  # there git brings the shell and its tools
             self._variables = {name: os.environ[name] for name in _WINDOWS_NEEDS if name in os.environ}
+            self._variables["PYTHONUTF8"] = "1"  # as under the UTF-8 locale of the other systems
             folders = [tools / "Library" / name for name in ("bin", "cmd", "usr/bin")]
             self._programs = [*map(str, folders), os.path.expandvars(r"%SYSTEMROOT%\System32")]
         else:
