@@ -91,8 +91,9 @@ def guarded(case: Case) -> Finding:
         cause="data-unguarded",
         message=f"{make} ran to the end on a copy of {path} in which two rows had been changed. "
         "It should have stopped.",
-        fix="Before reading the data, compare hashlib.sha256(path.read_bytes()).hexdigest() with data.sha256 "
-        f"in {case.rubric.paths.config}, and raise an error if they differ. A warning is not enough.",
+        fix="Before reading the data, compare hashlib.sha256(path.read_bytes()).hexdigest() with the hash "
+        f"that you recorded, and raise an error if they differ. {make} must reach that line, and a warning "
+        "is not enough.",
         location=path,
         log=run.name,
     )

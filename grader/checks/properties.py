@@ -129,7 +129,8 @@ def covered(case: Case) -> Finding:
     if not missing:
         return Finding(status="pass", message="Each of the five properties has a test.", notes=tuple(notes))
 
-    attempts = [test for _, test in missing if test]
+    idle = [test for test in found if not test.assertions]
+    attempts = [test for _, test in missing if test] or idle
     message = f"{5 - len(missing)} of the five properties have a test; none was found for "
     message += "; ".join(wanted.name for wanted, _ in missing) + "."
     for test in attempts[:2]:
@@ -146,7 +147,11 @@ def covered(case: Case) -> Finding:
         message=message,
         fix=" ".join(f"For {wanted.name}: {wanted.how}." for wanted, _ in missing),
         cause="property-untested" if found else "no-tests",
-        location=next((test.location for test in attempts or found[-1:]), case.rubric.paths.tests),
+        location=attempts[0].location
+        if attempts
+        else found[-1].module.path
+        if found
+        else case.rubric.paths.tests,
         notes=tuple(notes),
     )
     return allow_for_unread(finding, case)

@@ -3,16 +3,19 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from grader.checks.case import Case
 from grader.checks.reading.commands import Trace
 from grader.checks.reading.python import last_name
-from grader.errors import Problem
+from grader.errors import Problem, TeamFault
+from grader.formats.documents import dotted, read_document
 from grader.scoring.calibration import miscalibration, odds_factor, without_weight
 from grader.scoring.ranking import Ranking
 
 _SETTING = re.compile(r"class_weights?|pos_weight|is_unbalance|sample_weight")
 _RESAMPLER = re.compile(r"SMOTE|ADASYN|Random(Over|Under)Sampler|Balanced\w{1,20}Classifier")
+_NEUTRAL = ("none", "false", "1", "1.0", "null", "~", "")
 _LEAST_FACTOR = 1.5
 _MOST_LEFT = 0.33  # of the miscalibration, after the correction
 
@@ -49,6 +52,16 @@ def _line(case: Case) -> str | None:
     for module in modules:
         if found := [place for node in module.nodes for place in _weighting(node)]:
             return module.locate(min(found, key=lambda place: place.lineno))
+    return _setting(case)
+
+
+def _setting(case: Case) -> str | None:
+    """In the config, for parameters that are passed on whole."""
+    with suppress(TeamFault):
+        config = read_document(case.tree.text(case.config.path), case.config.path)
+        for keys, text in config.typed.items():
+            if _SETTING.search(dotted(keys)) and text.lower() not in _NEUTRAL:
+                return config.locate(keys)
     return None
 
 
@@ -62,6 +75,6 @@ def _weighting(node: ast.AST) -> Iterator[ast.expr]:
     elif isinstance(node, ast.Dict):
         settings = zip((getattr(key, "value", None) for key in node.keys), node.values, strict=True)
     for name, value in settings:
-        neutral = isinstance(value, ast.Constant) and repr(value.value) in ("None", "False", "1", "1.0")
+        neutral = isinstance(value, ast.Constant) and repr(value.value).lower() in _NEUTRAL
         if isinstance(name, str) and _SETTING.search(name) and not neutral:
             yield value

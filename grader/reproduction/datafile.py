@@ -17,25 +17,12 @@ from grader.formats.dataset import Ids, Labels, read_dataset
 from grader.formats.sheets import ONE_AT_A_TIME
 from grader.formats.tables import Floats
 from grader.reproduction import redraw
+from grader.reproduction.copies import may_hold
 from grader.reproduction.redraw import Plan, Rows, Way
 from grader.reproduction.workbench import Workbench
 from grader.rubric import Data, Limits
 
 _FEATURES = "features.npy"
-_PACKED = {".xls", ".xlsx", ".zip", ".gz", ".bz2", ".xz", ".npz", ".npy"}
-_TABLES = (
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".data",
-    ".json",
-    ".jsonl",
-    ".parquet",
-    ".feather",
-    ".pkl",
-    ".db",
-    ".sqlite",
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,12 +93,8 @@ class DataFile:
                 or file.stat().st_size < len(self.ids) * len(self.columns) / 10
             ):
                 continue
-            if name.suffix.lower() in _PACKED:
+            if may_hold(file, self.names, rubric.limits.file_mib * MIB):
                 return path
-            if name.suffix.lower() in _TABLES and file.stat().st_size <= rubric.limits.file_mib * MIB:
-                content = file.read_bytes().lower()
-                if 2 * sum(column.lower().encode() in content for column in self.names) >= len(self.names):
-                    return path
         return None
 
 

@@ -26,7 +26,7 @@ _DATES = (
 _STAMP = re.compile(
     r"(?:(?<!\d)(?=\d)|(?<![a-z])(?=[a-z])|(?=/))(?:"  # trying only where a word starts is much faster
     rf"(?<!\d)(?<!\d\.)(?:{_WEEKDAY},? )?(?:{'|'.join(_DATES)})"
-    rf"(?:[T _]{_CLOCK}|[-T_]?{_PACKED_CLOCK})?(?!\.?\d)"
+    rf"(?:[T _]{_CLOCK}|(?: à)? [0-2]?\dh[0-5]\d|[-T_]?{_PACKED_CLOCK})?(?!\.?\d)"
     rf"|(?<![\d:])(?<!\d\.){_CLOCK}(?!\.?\d)"
     r"|\b(?:mon|tues|wednes|thurs|fri|satur|sun)day\b|\b(?:aaa|bbb)\b"
     r"|(?<![\da-f])[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"

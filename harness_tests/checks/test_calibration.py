@@ -49,6 +49,11 @@ def test_the_line_that_sets_the_weights(tmp_path, line):
     assert quality(Team(WEIGHTED).case(tmp_path, files)).location == "train.py:3"
 
 
+def test_weights_in_the_config(tmp_path):
+    files = {"config.yaml": "model:\n  class_weight: null\n  scale_pos_weight: 4\n", "train.py": "Boost(**c)"}
+    assert quality(Team(WEIGHTED).case(tmp_path, files)).location == "config.yaml:3"
+
+
 def test_weights_in_code_that_the_target_does_not_run_are_not_blamed(tmp_path):
     files = {
         "Makefile": "reproduce:\n\tpython train.py\n",

@@ -134,3 +134,11 @@ def test_unreadable_syntax_is_doubted_only_on_a_newer_python(tmp_path, python, s
 def test_tests_are_found_in_a_file_of_any_name(tmp_path):
     text = "".join(map(dedent, PLAIN.values()))
     assert judged(covered, tmp_path, {**HELPERS, "checks.py": text}).status == "pass"
+
+
+@pytest.mark.parametrize(
+    ("text", "location"),
+    [("def test_5():\n    print(gap)", "tests/test_one.py:1"), ("", "tests/test_rest.py")],
+)
+def test_no_working_test_is_pointed_at(tmp_path, text, location):
+    assert judged(covered, tmp_path, suite("reloaded", text)).location == location

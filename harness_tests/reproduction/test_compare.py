@@ -119,6 +119,8 @@ def test_files_with_one_hash_are_never_opened(tmp_path, monkeypatch):
             "%s000",
             "%Y%m%dT%H%M%SZ",
             "%d-%b-%Y",
+            "%d/%m/%Y %Hh%M",
+            "%d/%m/%Y à %Hh%M",
         ),
     ],
 )

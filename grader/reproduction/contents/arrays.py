@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 from grader.files import MIB
 from grader.reproduction.contents.pair import PICKLED, Gap, Pair, TooLarge
@@ -13,7 +13,7 @@ def array(pair: Pair) -> Iterator[Gap]:
     import numpy as np
 
     with pair.first.open("rb") as first, pair.second.open("rb") as second:
-        header, other = _header(first), _header(second)
+        header, other = read_header(first), read_header(second)
         if header != other:
             yield Gap.between("content", "shape and type", *(f"{one[0]} {one[2]}" for one in (header, other)))
             return
@@ -43,7 +43,7 @@ def array(pair: Pair) -> Iterator[Gap]:
                 yield Gap.between(kind, f"element {start + position}", one, two)
 
 
-def _header(file: BinaryIO) -> Any:
+def read_header(file: IO[bytes]) -> Any:
     from numpy.lib import format as npy
 
     read: Any = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0

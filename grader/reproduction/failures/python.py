@@ -103,12 +103,9 @@ def exception(log: Log) -> Problem | None:
         )
     message = f"{log.command} stopped{f' at {where}' if where else ''} with {quote(str(raised))}"
     fix = f"Mend that line, then run {log.command} in a fresh clone. The log has the whole traceback."
-    return Problem(
-        "python-error",
-        message,
-        fix,
-        where,
-    )
+    if raised.name == "NameError" and ".ipynb" in (where or ""):
+        fix = "Restart the kernel and run all cells from the top: each name must be set before it is used."
+    return Problem("python-error", message, fix, where)
 
 
 def _missing_module(log: Log, module: str) -> Problem:
