@@ -1,5 +1,6 @@
 """Collecting evidence on a Dask cluster. Cloning and judging stay here, and so do tokens."""
 
+import asyncio
 import io
 import threading
 import uuid
@@ -8,8 +9,8 @@ from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from pathlib import Path
 
-from distributed import Client, KilledWorker
-from distributed.comm.core import CommClosedError
+from distributed import Client, KilledWorker, Security
+from distributed.comm.core import CommClosedError, connect
 
 from grader import cache
 from grader.collectors import LocalCollector
@@ -19,6 +20,7 @@ from grader.files import Tree
 from grader.rubric import Rubric
 from grader.rubric_file import keep_rubric, load_rubric
 
+CONNECTING = 15  # seconds
 PATIENCE = 600  # seconds without any worker before a team is given up
 
 
@@ -29,7 +31,8 @@ class ClusterCollector:
         self.sandbox = sandbox
         self._closed = threading.Event()
         try:
-            self._client = Client(address, set_as_default=False, timeout=15)
+            asyncio.run(_knock(address))
+            self._client = Client(address, set_as_default=False, timeout=CONNECTING)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise UsageError(f"No Dask scheduler answers at {address}: {error}") from None
         with cache.scratch() as scratch:
@@ -89,6 +92,12 @@ class _Task:
             finally:
                 collector.close()
             return _pack(scratch / "evidence")
+
+
+async def _knock(address: str) -> None:
+    """A `Client` that failed to connect holds up the exit for half a minute, and prints a traceback."""
+    connection = await connect(address, timeout=CONNECTING, **Security().get_connection_args("client"))
+    await connection.close()
 
 
 def _pack(folder: Path) -> bytes:

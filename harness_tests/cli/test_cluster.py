@@ -2,13 +2,18 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
+from distributed import LocalCluster
 
+from grader.cluster import ClusterCollector, _Task
+from grader.rubric_file import load_rubric
 from harness_tests.support import grader, results, wait_until
 from harness_tests.tiny import tiny_team
 
@@ -66,3 +71,28 @@ def test_a_cluster_gives_the_local_marks_though_a_worker_is_killed(tmp_path, clu
     local = marks(tmp_path / "local")
     assert len(local) == 6
     assert marks(tmp_path / "remote") == local
+
+
+def test_tls_without_its_files_is_refused_with_no_traceback(tmp_path):
+    tiny_team(tmp_path / "a")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        options = ("--rubric", "reproducibility", "--scheduler", f"tls://127.0.0.1:{server.getsockname()[1]}")
+        done = grader("grade", "a", "--out", "out", *options, cwd=tmp_path)
+    assert (done.returncode, "TLS configuration" in done.stderr) == (2, True)
+
+
+def test_a_timeout_on_a_worker_is_not_waited_for(tmp_path, monkeypatch):
+    def run(task):
+        raise TimeoutError("on the worker")
+
+    monkeypatch.setattr(_Task, "run", run)
+    (tmp_path / "bundle").touch()
+    loopback = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, processes=False, **loopback) as local:
+        collector = ClusterCollector(local.scheduler_address, load_rubric("reproducibility"), "none")
+        giving_up = threading.Timer(60, collector.close)
+        giving_up.start()
+        with pytest.raises(TimeoutError, match="on the worker"):
+            collector.collect(tmp_path / "bundle", "commit", tmp_path)
+        giving_up.cancel()
+        collector.close()
