@@ -43,6 +43,8 @@ def _commit(value: Any) -> str:
 
 
 def _decimal(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("Give a number of points")
     return value.replace(",", ".") if isinstance(value, str) else value
 
 

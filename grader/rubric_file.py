@@ -117,7 +117,9 @@ def _read(path: Path, submission: Path | None, above: tuple[Path, ...]) -> tuple
         raise UsageError(f"{document.locate(['extends'])}: extends: {error}") from None
     if isinstance(inherited.get("checks"), dict) and isinstance(values.get("checks"), dict):
         for checks in (inherited["checks"], values["checks"]):
-            checks.update({key: {"points": n} for key, n in checks.items() if isinstance(n, int | float)})
+            checks.update(
+                {key: {"points": n} for key, n in checks.items() if isinstance(n, int | float | str)}
+            )
         for check in values["checks"].keys() - inherited["checks"].keys():
             if values["checks"][check] is None:
                 hint = suggest(check, inherited["checks"])

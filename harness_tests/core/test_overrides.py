@@ -41,6 +41,7 @@ def test_numbers_and_names_as_people_type_them(tmp_path):
         ("team-name:\n  checks:\n    practice.cj: 1\n", 3, "Did you mean practice.ci?"),
         ("team-name:\n  checks:\n    practice.ci: 4\n", 3, "over the 3"),
         ("team-name:\n  checks:\n    practice.ci: {points: 2,5}\n", 3, "Write 7.5 for 7,5"),
+        ("team-name:\n  checks:\n    practice.ci: true\n", 3, "a number of points"),
         ("team-name:\n  students:\n    Student 2: 4\n", 3, "which has Student 1"),
         ("team-name:\n  extension: 2\n", 2, "`2 days`"),
         ("team-name:\n  extension: 1 week\n", 2, "`2 days`"),

@@ -153,3 +153,11 @@ def test_only_what_pytest_would_run_counts_as_a_lecturers_test(tmp_path):
         load_rubric(str(tmp_path / "rubric.yaml"))
     write(tmp_path, {"hidden/test_model.py": tests})
     assert lookup.test_names(tmp_path / "hidden") == {"test_a", "test_b", "test_c"}
+
+
+def test_points_in_quotes_keep_the_inherited_settings(tmp_path):
+    below = "checks: {reproduce.matches-committed: {points: 1, tolerance: 0.5}}"
+    above = "extends: below.yaml\nchecks: {reproduce.matches-committed: '2.5'}"
+    write(tmp_path, {"below.yaml": below, "above.yaml": above})
+    (criterion,) = load_rubric(str(tmp_path / "above.yaml")).checks.values()
+    assert (criterion.points, criterion.settings) == (2.5, {"tolerance": 0.5})
