@@ -156,14 +156,15 @@ def _slips(case: Case, fold: str, truth: Recomputation) -> Iterator[tuple[Slip, 
                 replace(truth, ranking=Ranking(rows.labels, rows.probabilities)),
             )
 
-    fix = "A default is the positive class: use `predict_proba(X)[:, 1]` and leave `pos_label` at 1."
+    fix = (
+        "A default is the positive class: use `predict_proba(X)[:, 1]`, leave `pos_label` at 1, and read "
+        "`confusion_matrix(...).ravel()` as `tn, fp, fn, tp`."
+    )
     slip = Slip("wrong-positive-class", "when good clients are taken for the positive class", fix)
     labels, probabilities = truth.ranking.labels, truth.ranking.probabilities
     mirrored = None if truth.threshold is None else 1 - truth.threshold
     yield slip, replace(truth, ranking=Ranking(labels, 1 - probabilities))
     yield slip, replace(truth, ranking=Ranking(1 - labels, probabilities))
-    # The cost is left out here, since it is then the cost with the two costs swapped.
-    yield slip, replace(truth, ranking=Ranking(1 - labels, 1 - probabilities), threshold=mirrored, costs=None)
 
     if costs := truth.costs:
         fix = f"Use {costs.false_positive:,g} × false alarms + {costs.false_negative:,g} × defaults missed."
@@ -172,3 +173,5 @@ def _slips(case: Case, fold: str, truth: Recomputation) -> Iterator[tuple[Slip, 
         if own := stated.other_costs(case):
             how = f"with the costs in {case.rubric.paths.config}, which are not the assignment's"
             yield Slip("other-costs", how, fix), replace(truth, costs=own)
+    # Last, since it gives the same cost as swapped costs do: it leads only where it explains more.
+    yield slip, replace(truth, ranking=Ranking(1 - labels, 1 - probabilities), threshold=mirrored)

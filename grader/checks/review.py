@@ -62,7 +62,7 @@ def review(case: Case, *, unreviewed_percent: float = 20) -> Finding:
     seen = " and ".join(f"{count} {how[way]}" for way, count in commits.items() if way in how and count)
     return Finding(
         status="partial" if commits["direct"] <= total * 2 / 3 else "fail",
-        message=f"{summary}; {seen}. Expected at most {unreviewed_percent:g} % like that.",
+        message=f"{summary}; {seen}. At most {unreviewed_percent:g} % may go unreviewed.",
         fix=_FIX,
         cause="direct-pushes" if commits["direct"] >= commits["own"] else "self-merged",
         notes=tuple(

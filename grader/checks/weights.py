@@ -37,8 +37,8 @@ def uncorrected(case: Case, ranking: Ranking) -> Problem | None:
         f"factor removes {1 - after / before:.0%} of the miscalibration."
     )
     fix = (
-        "Drop the weights; or undo the weight w on defaults with p = q / (w − (w − 1) q), recalibrate on "
-        "the validation fold, and only then apply the threshold."
+        "Drop the weights or the resampling; or undo the weight w on defaults with p = q / (w − (w − 1) q), "
+        "recalibrate on the validation fold, and only then apply the threshold."
     )
     return Problem("uncorrected-class-weights", message, fix, _line(case) or case.rubric.paths.predictions)
 

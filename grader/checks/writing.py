@@ -63,7 +63,7 @@ def decisions(case: Case, *, entries: int = 1) -> Finding:
         (f"{path}:{one.line}", one.missing) for path, lines in logs for one in decision_log.entries(lines)
     ]
     if not found:
-        message = f"{logs[0][0]} holds no decision yet; expected an entry for each choice that you made."
+        message = f"{logs[0][0]} has no entry with a date or labelled parts; expected one for each choice."
         return Finding(status="fail", message=message, fix=_FORM, cause="no-decisions", location=logs[0][0])
     gaps = [(place, ", no ".join(_PARTS[part] for part in missing)) for place, missing in found if missing]
     if gaps:

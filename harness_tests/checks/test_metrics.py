@@ -139,6 +139,16 @@ def test_counts_at_one_half_are_charged_once(tmp_path):
     assert verdict(metrics.match(alone)) == ("fail", "counts-at-half")
 
 
+def test_a_confusion_matrix_read_backwards_is_charged_once(tmp_path):
+    team = Team()
+    labels, probabilities = team.rows("test")
+    backwards = numbers(1 - labels, 1 - probabilities, 1 - team.report["threshold"])
+    team.report["test"] |= {name: backwards[name] for name in ("flagged", "recall", "fp", "cost")}
+    case = team.case(tmp_path)
+    assert verdict(metrics.match(case)) == PASS
+    assert verdict(threshold.report(case)) == ("fail", "wrong-positive-class")
+
+
 def test_a_wrong_count_does_not_shelter_an_invented_accuracy(tmp_path):
     team = Team()
     team.report["test"]["flagged"] += 9

@@ -70,7 +70,7 @@ FAILURES = {
     ),
     "not executable": (recipe("./go.sh") | {"go.sh": "true"}, "not-executable", "Makefile:2", "--chmod=+x"),
     "no folder": (recipe("echo 1 > out/a.txt"), "missing-file", "Makefile:2", "make its folder"),
-    "no folder in Python": (script("open('out/a.txt', 'w')"), "missing-file", "run.py:1", "make its folder"),
+    "no folder in Python": (script("open('out/a.txt', 'w')"), "missing-folder", "run.py:1", "mkdir"),
     "import case": (
         script("", "import Utils", **{"utils.py": ""}),
         "letter-case",

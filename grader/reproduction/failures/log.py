@@ -124,6 +124,13 @@ class Log:
         found = next(filter(None, map(self.tree.file, endings)), None)
         return found.relative_to(self.tree.root).as_posix() if found else None
 
+    def source(self, location: str | None) -> str:
+        """The team's line at `location`, if it is one."""
+        path, _, number = (location or "").rpartition(":")
+        with suppress(TeamFault, ValueError, IndexError):
+            return self.tree.text(path, MIB).split("\n")[int(number) - 1][:600]
+        return ""
+
     def find(self, *words: str, among: Iterable[str] | None = None) -> str | None:
         """The first line of the team's code or settings, comments aside, that holds one of `words`."""
         sources = (path for path in self.tree.paths if path.endswith(_SOURCES) or path in MAKEFILES)

@@ -9,6 +9,7 @@ from grader.reproduction.failures.log import Log, quote
 _PERSONAL = re.compile(
     r"(?:^|/)([A-Za-z]:[\\/].*|[A-Za-z]:Users.*)|^(/(?:Users|home|mnt|content|Volumes|kaggle)\b.*)"
 )
+_WRITES = re.compile(r"""\bdump\(|\bsave\w*\(|\bwrite_\w+\(|[(,] ?(mode=)?["'][wax]b?["']""")
 
 
 def is_personal(path: str) -> bool:
@@ -31,6 +32,9 @@ def missing(log: Log, path: str, used_at: str | None) -> Problem:
         message = f"{quote(path)} has \\ between its folders, which works only on Windows."
         fix = "Write / instead, which works on every system."
         return Problem("windows-path", message, fix, log.find(path, path.replace("\\", "\\\\")) or used_at)
+    line = log.source(used_at)
+    if "/" in path and _WRITES.search(line) and not re.search(r"read|load", line):
+        return no_folder(path.rpartition("/")[0], used_at)
     if (own := log.own(path)) and trees.is_cleaned(own, log.rubric):
         message = f"{own} is read before it is written. Committed results are deleted before each run."
         return Problem("missing-file", message, f"Have {log.command} write it first.", used_at)
