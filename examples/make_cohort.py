@@ -69,7 +69,7 @@ def make_team(folder, solution="portfolio", edits=None, data=None, rerun=False):
         data_file.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(data or ROOT / "grader" / "rubrics" / solution / "data.csv", data_file)
     for path, edit in (edits or {}).items():
-        _apply(folder / path, edit)
+        apply_edit(folder / path, edit)
     if rerun:
         programs = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
         _run(folder, "make", "reproduce", PATH=programs, OMP_NUM_THREADS="1", MAKEFLAGS="")
@@ -79,7 +79,7 @@ def make_team(folder, solution="portfolio", edits=None, data=None, rerun=False):
     return folder
 
 
-def _apply(file, edit):
+def apply_edit(file, edit):
     if edit is None:
         file.unlink()
         return
