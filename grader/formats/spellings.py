@@ -1,9 +1,10 @@
 """The one table of the ways in which teams name things. A rubric's `spellings` extends it."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
+
+from grader.formats.text import unaccented
 
 T = TypeVar("T")
 
@@ -82,7 +83,7 @@ _MAX_NAME = 300  # characters that count
 
 def words(text: str) -> list[str]:
     """`testRocAUC`, `Test ROC-AUC` and `test_roc_auc` all give test, roc, auc."""
-    bare = "".join(c for c in unicodedata.normalize("NFKD", text[:_MAX_NAME]) if not unicodedata.combining(c))
+    bare = unaccented(text[:_MAX_NAME])
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).casefold())
 
 

@@ -1,4 +1,7 @@
-"""Bytes to text."""
+"""Bytes to text, and text without its accents."""
+
+import re
+import unicodedata
 
 from charset_normalizer import from_bytes
 
@@ -13,3 +16,7 @@ def decode(content: bytes) -> str:
         content, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
     )
     return str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=""))
+
+
+def unaccented(text: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))

@@ -10,9 +10,9 @@ from grader.errors import TeamFault, printable
 from grader.evidence import Comparison, DataRecord, Evidence
 from grader.files import Tree
 from grader.reproduction import custom, trees
-from grader.reproduction.workbench import SECOND, Workbench
+from grader.reproduction.workbench import SECOND, Workbench, project_path
 from grader.rubric import Rubric
-from grader.sandboxes.base import TREE, Sandbox
+from grader.sandboxes.base import Sandbox
 from grader.submissions import cloning
 from grader.submissions.sources import Source
 
@@ -44,7 +44,7 @@ def _observe(checkout: Path, rubric: Rubric, sandbox: Sandbox, scratch: Path, fo
         data = provide(checkout / project, rubric, course_data(rubric, None), folder)
     log = folder / "runs" / "build" / "log.txt"
     log.parent.mkdir(parents=True)
-    seen_at = sandbox.path(TREE, scratch / "run") + ("" if project == "." else f"/{project}")
+    seen_at = project_path(sandbox, scratch, project)
     record, environment = build(
         Tree(checkout / project), rubric, sandbox, scratch, log, seen_at, Tree(checkout)
     )

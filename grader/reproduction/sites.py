@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from grader.errors import Problem, TeamFault
 from grader.files import MIB, Tree
+from grader.reproduction import trees
 from grader.reproduction.cells import find_cell
-from grader.reproduction.trees import MAKEFILES
 
 RECORD = ".grader-sites"
 MAX_SITES = 200
@@ -83,7 +83,7 @@ class Site:
         # A notebook's cell, or a script made from one, is found by the text of its line.
         if found := find_cell(project, self.text, self.line):
             return found
-        makefile = None if self.text else next((name for name in MAKEFILES if project.file(name)), None)
+        makefile = None if self.text else trees.makefile(project)
         return makefile, f"a Python command in the {makefile}" if makefile else "a generated script"
 
 

@@ -32,10 +32,15 @@ _LEVEL_TIME = 1_600_000_000
 Stamps = dict[str, tuple[int, int]]
 
 
+def makefile(project: Tree) -> str | None:
+    """The one that make would read."""
+    return next((name for name in MAKEFILES if project.file(name)), None)
+
+
 def find_project(repository: Tree, target: str) -> str:
     """The folder to run make in: the top, or else the one subfolder whose Makefile has the target."""
     makefiles = [PurePosixPath(path) for path in repository.paths if PurePosixPath(path).name in MAKEFILES]
-    if any(repository.file(name) for name in MAKEFILES):
+    if makefile(repository):
         return "."
     if len(makefiles) > 1:
         named = re.compile(rf"(?m)^(?:[^\s:#]++ ++){{0,20}}{re.escape(target)}(?: [^:\n=]{{0,200}})?:(?!=)")

@@ -26,6 +26,12 @@ _THREADS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "NUMEXPR_NUM", "NUMBA_NUM", "P
 _STEADY = {f"{name}_THREADS": "1" for name in _THREADS} | {"LOKY_MAX_CPU_COUNT": "1", "MPLBACKEND": "Agg"}
 
 
+def project_path(sandbox: Sandbox, scratch: Path, project: str) -> str:
+    """The project's folder, as the submission's code sees it."""
+    root = sandbox.path(TREE, scratch / "run")
+    return root if project == "." else f"{root}/{project}"
+
+
 @dataclass
 class Workbench:
     rubric: Rubric
@@ -47,9 +53,7 @@ class Workbench:
 
     @property
     def seen_at(self) -> str:
-        """The project's folder, as the submission's code sees it."""
-        root = self.sandbox.path(TREE, self.scratch / "run")
-        return root if self.project == "." else f"{root}/{self.project}"
+        return project_path(self.sandbox, self.scratch, self.project)
 
     def outputs(self, run: str) -> Tree:
         return Tree(self.folder / "runs" / run / "outputs")

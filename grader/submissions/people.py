@@ -1,7 +1,6 @@
 """Who is who in a history: members under their several names, bots, and the template's authors."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from functools import cached_property
 from itertools import takewhile
 
 from grader.evidence import Commit, History, Person
+from grader.formats.text import unaccented
 
 _BOT = re.compile(
     r"(?i)\[bot\]|^(github([ -]actions?)?|gitlab|github[ -]classroom|dependabot|renovate|pre-commit-ci) <|"
@@ -118,5 +118,5 @@ def _aliases(person: Person) -> list[str]:
     email = person.email.lower()
     login = re.fullmatch(r"(?:\d+\+)?(.+)@users\.noreply\.github\.com", email)
     names = [person.name, *(login.groups() if login else ())]
-    plain = ["".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold())) for name in names]
+    plain = ["".join(filter(str.isalnum, unaccented(name).casefold())) for name in names]
     return [alias for alias in (*plain, email) if alias not in _ANYONE] or [""]

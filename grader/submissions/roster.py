@@ -1,13 +1,13 @@
 """The roster: which students are in which team, and which repository is that team's."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.errors import TeamFault, UsageError
+from grader.formats.text import unaccented
 from grader.model import Model
 from grader.submissions import classroom50
 from grader.userfiles import read_user_file
@@ -68,8 +68,7 @@ class Student(Model):
 
 def slug(text: str) -> str:
     """Lower case with no accents, and a dash between words."""
-    bare = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    return "-".join(re.findall(r"[^\W_]+", bare.casefold()))
+    return "-".join(re.findall(r"[^\W_]+", unaccented(text).casefold()))
 
 
 def words(name: str) -> tuple[str, ...]:

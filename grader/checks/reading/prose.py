@@ -1,13 +1,13 @@
 """Markdown, reStructuredText and plain text as lines and headings, without comments or placeholders."""
 
 import re
-import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from grader.errors import TeamFault
 from grader.files import Tree
+from grader.formats.text import unaccented
 
 MOST_CHARACTERS = 200_000  # read of a page
 SUFFIXES = (".md", ".markdown", ".rst", ".txt")
@@ -53,8 +53,7 @@ def to_top(project: str) -> str:
 
 
 def plain(text: str) -> str:
-    letters = unicodedata.normalize("NFKD", text.replace("’", "'"))
-    return re.sub("[\u0300-\u036f]", "", letters)
+    return unaccented(text.replace("’", "'"))
 
 
 def filled(text: str) -> str:

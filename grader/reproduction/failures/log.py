@@ -11,7 +11,7 @@ from grader.errors import TeamFault
 from grader.evidence import Run
 from grader.files import MIB, Tree
 from grader.reproduction.cells import find_cell
-from grader.reproduction.trees import MAKEFILES
+from grader.reproduction.trees import MAKEFILES, makefile
 from grader.rubric import Rubric
 
 _TAIL_LINES = 400
@@ -69,7 +69,7 @@ class Log:
 
     @property
     def makefile(self) -> str | None:
-        return next((name for name in MAKEFILES if self.tree.file(name)), None)
+        return makefile(self.tree)
 
     @cached_property
     def makefile_text(self) -> str:
