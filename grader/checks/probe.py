@@ -23,6 +23,8 @@ def no_leakage(case: Case, *, z: float = 3.7) -> Finding:
     done = f"With the features of {len(movement.redrawn):,} test rows redrawn"
     if movement.spread:
         return _shaped_by_test(case, movement, done)
+    if not movement.followed and movement.expected >= _ENOUGH_MOVES:
+        raise Blocked("predictions.genuine", "the probabilities do not come from the data")
     auc, score = movement.signal(case.labels)
     if score > z:
         stored = "" if movement.followed else ", or the probabilities are stored and not computed"
@@ -34,8 +36,6 @@ def no_leakage(case: Case, *, z: float = 3.7) -> Finding:
             fix="Drop the label, and every column computed from it, before the model sees a row. Drop the id "
             "too, and fit nothing on the test fold.",
         )
-    if not movement.followed and movement.expected >= _ENOUGH_MOVES:
-        raise Blocked("predictions.genuine", "the probabilities do not come from the data")
     if case.evidence.probe and case.evidence.probe.swapped:
         return Finding(
             status="inconclusive",

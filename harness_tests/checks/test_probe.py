@@ -115,10 +115,10 @@ def test_stored_predictions_are_not_genuine(tmp_path, sandbox):
     assert findings["leakage.none"].waits_for == "predictions.genuine"
 
 
-def test_predictions_made_from_the_label_fail_both(tmp_path, sandbox):
+def test_predictions_that_ignore_the_features_are_one_fault_however_well_they_rank(tmp_path, sandbox):
     forged = PREDICT, '0.1 * int(row["default"]) + int(row["id"]) % 100 / 900'
     findings, _ = judged(plain_team(tmp_path, train(forged)), sandbox, *PROBE)
-    assert verdicts(findings) == [("fail", "label-leak"), ("fail", "stored-predictions")]
+    assert verdicts(findings) == [("blocked", None), ("fail", "stored-predictions")]
 
 
 MD5 = hashlib.md5(DATA.read_bytes()).hexdigest()
