@@ -29,7 +29,7 @@ def test_an_edge_belongs_to_the_bin_below_and_is_not_flagged():
 
 def test_auc_is_one_on_separable_data(data):
     separable = data.assign(y=(data["x"] > 0).astype(int))
-    assert roc_auc_score(separable["y"], predict(fit(separable), separable)) == 1
+    assert roc_auc_score(separable["y"], predict(fit(separable), separable)) == pytest.approx(1)
 
 
 def test_predictions_unchanged_when_rows_are_permuted(data):

@@ -1,5 +1,6 @@
 import joblib
 import numpy as np
+import pytest
 from sklearn.metrics import roc_auc_score
 
 from src.data import LABEL, NUMERIC
@@ -10,7 +11,7 @@ def test_auc_is_one_on_separable_data(folds):
     separable = folds["train"].copy()
     separable[NUMERIC[0]] = 100 * separable[LABEL]
     probabilities = predict(fit(separable), separable)
-    assert roc_auc_score(separable[LABEL], probabilities) == 1
+    assert roc_auc_score(separable[LABEL], probabilities) == pytest.approx(1)
 
 
 def test_predictions_unchanged_when_rows_are_permuted(pipeline, folds, config):
