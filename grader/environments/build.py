@@ -68,7 +68,7 @@ def tools(requirements: Sequence[str], python: str, sandbox: Sandbox, scratch: P
         except (TeamFault, BuildFailed) as error:
             raise GraderError(f"Could not install {', '.join(requirements)}: {error}") from None
     folder = Path(tempfile.mkdtemp(prefix="tools-", dir=scratch)) / "environment"
-    return layout.assemble(folder, chosen, wheels).folder / PACKAGES
+    return layout.assemble(folder, chosen, wheels, mount=False).folder / PACKAGES
 
 
 def _attempt(project: Project, wanted: version.Wanted) -> tuple[Built, TeamFault | None]:

@@ -1,7 +1,8 @@
-"""An environment: a venv of hard links into the store, which jobs see read-only."""
+"""An environment: a venv of hard links and mounts into the store, which jobs see read-only."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from grader import files
@@ -11,12 +12,14 @@ from grader.environments.inside import shims, venvs
 from grader.environments.interpreter import Interpreter
 
 MOUNT = "environment"
+_WORTH_MOUNTING = 300  # files: linking and later unlinking more costs more than a mount in every run
 
 
 @dataclass(frozen=True)
 class Environment:
     folder: Path
     interpreter: Interpreter
+    mounted: Mapping[str, Path] = field(default_factory=dict)  # packages, by their place in the folder
 
     @property
     def seen_at(self) -> str:
@@ -24,7 +27,8 @@ class Environment:
 
     @property
     def mounts(self) -> Mapping[str, Path]:
-        return {interpreters.MOUNT: self.interpreter.folder, MOUNT: self.folder}
+        inner = {f"{MOUNT}/{place}": folder for place, folder in self.mounted.items()}
+        return {interpreters.MOUNT: self.interpreter.folder, MOUNT: self.folder, **inner}
 
     @property
     def programs(self) -> tuple[str, ...]:
@@ -60,12 +64,26 @@ class Environment:
         venvs.make(str(folder), seen_at, python, version, self.seen_at, str(self.folder / "bin"))
 
 
-def assemble(folder: Path, interpreter: Interpreter, packages: Iterable[wheels.Wheel]) -> Environment:
+def assemble(
+    folder: Path, interpreter: Interpreter, packages: Collection[wheels.Wheel], mount: bool = True
+) -> Environment:
     """The grader's own files go in first, so that no wheel's can take their place."""
-    environment = Environment(folder, interpreter)
+    can_mount = mount and interpreter.sandbox.path(MOUNT, folder) != str(folder)
+    environment = Environment(folder, interpreter, _large_packages(packages) if can_mount else {})
     names = (*shims.TOOLS, f"pip{interpreter.target.minor}")
     wheels.scripts(folder, [(name, "_grader.shims:main") for name in names])
     environment.venv(folder, environment.seen_at)
     for wheel in sorted(packages, key=lambda wheel: wheel.name):
-        wheel.link(folder)
+        wheel.link(folder, environment.mounted)
     return environment
+
+
+def _large_packages(packages: Collection[wheels.Wheel]) -> dict[str, Path]:
+    """Those that one wheel has to itself, unlike a namespace."""
+    owners = Counter(place for wheel in packages for place in wheel.packages)
+    return {
+        place: wheel.folder / "files" / place
+        for wheel in packages
+        for place, count in wheel.packages.items()
+        if count >= _WORTH_MOUNTING and owners[place] == 1 and place.rpartition("/")[2].isidentifier()
+    }

@@ -10,8 +10,10 @@ import re
 import shutil
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -25,6 +27,7 @@ from grader.files import MIB
 MAX_MIB = 8192
 MAX_FILES = 100_000
 _SCHEMES = {"purelib": PACKAGES, "platlib": PACKAGES, "scripts": "bin", "headers": "include", "data": "."}
+_TOP = re.compile(f"{PACKAGES}/[^/]+")
 _SEALED_AT = 1_600_000_000  # every file's time: any write to one shows
 _SHEBANG = "#!/usr/bin/env python"
 _BROKEN = (
@@ -47,9 +50,25 @@ class Wheel:
     requires: list[str]
     sizes: dict[str, dict[str, int]]  # of each file, by folder; a folder comes before those inside it
 
-    def link(self, into: Path) -> None:
-        """Add the files to an environment. Where two wheels have the same one, the first stays."""
+    @cached_property
+    def packages(self) -> Counter[str]:
+        """Its top-level folders and files in site-packages, with the number of files in each."""
+        counts = Counter(f"{PACKAGES}/{name}" for name in self.sizes.get(PACKAGES, ()))
         for folder, names in self.sizes.items():
+            if top := _TOP.match(folder):
+                counts[top[0]] += len(names)
+        return counts
+
+    def link(self, into: Path, mounted: Collection[str] = ()) -> None:
+        """Add the files to an environment. Where two wheels have the same one, the first stays.
+
+        The `mounted` packages get only an empty folder.
+        """
+        for folder, names in self.sizes.items():
+            if (top := _TOP.match(folder)) and top[0] in mounted:
+                if folder in mounted:
+                    (into / folder).mkdir()
+                continue
             source, target = f"{self.folder}/files/{folder}/", f"{into}/{folder}/"
             try:
                 os.mkdir(target)

@@ -104,3 +104,18 @@ def test_lightgbm_and_a_notebook_from_the_real_index(team, real_sandbox):
     assert built.run(".venv/bin/python -m nbconvert --to notebook --execute a.ipynb; cat out.txt").endswith(
         "lightgbm"
     )
+
+
+def test_a_large_package_is_mounted_and_behaves_as_if_linked(index, team, real_sandbox):
+    def many(package, prefix):
+        return {f"{package}/sub/{prefix}{number}.py": f"N = {number}\n" for number in range(200)}
+
+    index.wheel("large", "1.0", files=many("alone", "a") | many("shared", "a"))
+    index.wheel("other", "1.0", files=many("shared", "b") | {"beside.txt": "found"})
+    built = team({"requirements.txt": index.lock("large==1.0", "other==1.0")}, real_sandbox)
+    (mounted,) = built.environment.mounted
+    assert mounted.endswith("/alone") and not any((built.environment.folder / mounted).iterdir())
+    use = "import alone.sub.a7 as a, shared.sub.a1, shared.sub.b2"
+    use += "; print(a.N, open(a.__file__[:-5] + '../../beside.txt').read())"
+    assert built.run(f'python -c "{use}"') == "7 found"
+    assert "Read-only" in built.run(f"touch {built.environment.seen_at}/{mounted}/new", succeeds=False)
