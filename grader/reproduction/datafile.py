@@ -32,19 +32,17 @@ class DataFile:
     labels: Labels
     columns: list[int]  # the features' positions in the header
     names: list[str]
+    in_course_order: bool
 
     @classmethod
     def read(cls, bench: Workbench, record: DataRecord) -> "DataFile":
         rubric = bench.rubric
         assert rubric.data
         with ONE_AT_A_TIME:
-            parsed = _parse(bench.tree.root, record.path, rubric.data, rubric.limits, bench.scratch)
+            parsed = _parse(
+                bench.tree.root, record.path, rubric.data, rubric.limits, bench.scratch, bench.folder
+            )
         return cls(bench, record, *parsed)
-
-    @property
-    def in_course_order(self) -> bool:
-        course = self.bench.folder / "labels.npz"
-        return course.exists() and np.array_equal(Labels.load(course).ids, self.ids)
 
     @contextmanager
     def features(self) -> Iterator[Floats]:
@@ -100,10 +98,17 @@ class DataFile:
 
 @lru_cache(maxsize=4)  # the probe, the guard and the tests each ask for the same team's file
 def _parse(
-    project: Path, path: str, spec: Data, limits: Limits, scratch: Path
-) -> tuple[Labels, list[int], list[str]]:
+    project: Path, path: str, spec: Data, limits: Limits, scratch: Path, evidence: Path
+) -> tuple[Labels, list[int], list[str], bool]:
     dataset = read_dataset(Tree(project).read(path, limits.file_mib * MIB), path, spec, limits)
     if not dataset.features:
         raise TeamFault("data-differs", f"{path} has no features.", "Use the course's data.")
     np.save(scratch / _FEATURES, np.stack(list(dataset.features.values())))
-    return dataset.labels, list(dataset.features), [dataset.sheet.header[at] for at in dataset.features]
+    labels, in_course_order = dataset.labels, False
+    if (kept := evidence / "labels.npz").exists():
+        course = Labels.load(kept)
+        in_course_order = np.array_equal(course.ids, labels.ids)
+        if in_course_order and np.array_equal(course.values, labels.values):
+            labels = course  # one copy for the whole cohort
+    names = [dataset.sheet.header[at] for at in dataset.features]
+    return labels, list(dataset.features), names, in_course_order

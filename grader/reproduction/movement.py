@@ -1,6 +1,7 @@
 """What changed between the predictions of two runs that saw different data."""
 
 import json
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
@@ -33,7 +34,7 @@ class Answers:
         if (kept := outputs.root.with_name(_KEPT)).exists():
             with np.load(kept) as saved:
                 names, threshold = json.loads(saved["plain"].tobytes())
-                return cls(np.array(names, object), saved["probabilities"], threshold)
+                return cls(np.array(list(map(sys.intern, names)), object), saved["probabilities"], threshold)
         predictions = read_predictions(outputs, rubric, labels)
         folds, probabilities = np.full(len(labels), "", object), np.full(len(labels), np.nan)
         folds[predictions.rows] = predictions.splits
