@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from grader import evidence_store, files, marks
-from grader.checks import lookup, summary
+from grader.checks import lookup
 from grader.checks.case import Case
 from grader.collectors import Collector
 from grader.digests import digest, grader_version
@@ -152,7 +152,11 @@ def _grade(
         except TeamFault as fault:
             return _nothing(grading, team, version, fault.problem), None
     case = Case(grading.rubric, evidence, folder / name, version.history)
-    scored = "data" in lookup.needs(grading.rubric)
+    scores: dict[str, object] = {}
+    if "data" in lookup.needs(grading.rubric):
+        from grader.checks import summary  # loads numpy
+
+        scores = {"metrics": summary.recomputed(case), "predictions_digest": summary.predictions_digest(case)}
     made = {
         "sandbox": evidence.sandbox,
         "architecture": evidence.architecture,
@@ -162,8 +166,7 @@ def _grade(
     }
     update = {
         "checks": judge(case, cleared),
-        "metrics": summary.recomputed(case) if scored else {},
-        "predictions_digest": summary.predictions_digest(case) if scored else None,
+        **scores,
         "notes": evidence.notes,
         "project": evidence.project,
         "members": shares(version.history),

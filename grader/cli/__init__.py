@@ -1,7 +1,9 @@
 """The `grader` command. Each subcommand is the `command` of its own module, loaded only when it is called."""
 
+import gc
 import importlib
 import io
+import os
 import sys
 import tempfile
 import traceback
@@ -51,6 +53,8 @@ def cli() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # imports and tables make many objects and few cycles
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle ones spin, on cores that the teams need
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
