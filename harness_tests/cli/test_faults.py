@@ -114,7 +114,8 @@ def test_a_full_disk_is_no_mark(tmp_path, command, sandbox, disk, kilobytes):
         small = shlex.quote(str(write(own / "scratch", {}))) if disk == "cache" else "out"
         script = (
             f"mount -t tmpfs -o size={kilobytes}k disk {small} || exit; {grade}; echo $? >status; "
-            f"cp -r out full; mount -o remount,size=50m {small} && {grade} && cp -r out freed"
+            f"cp -r out full; mount --options-mode ignore -o remount,size=50m {small} "
+            f"&& {grade} && cp -r out freed"
         )
         done = subprocess.run(
             ["unshare", "-rm", "sh", "-c", script],
