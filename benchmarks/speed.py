@@ -117,6 +117,7 @@ def cohort(work: Path) -> None:
             folder / "teams", "reproducibility", folder / "out", sandbox=sandbox, **variables
         ).seconds
 
+    files.remove(cache / "wheels")
     # The interpreter and the tools are installed first: `docker build` also starts from a ready base.
     grade(tiny_team(work / "tiny"), "reproducibility", work / "tiny-out")
     empty = ours(fresh()[0])
@@ -146,7 +147,7 @@ def cohort(work: Path) -> None:
     folder, teams = fresh(seconds=5)
     slow = baselines.floor(teams, work / "ready", folder / "floor")
     within("Bubblewrap, five-second runs", ours(folder), "the floor", slow, 1.1)
-    one, used = megabytes(work / "ready"), megabytes(*cache.glob("wheels"), *cache.glob("environments"))
+    one, used = megabytes(work / "ready"), megabytes(cache / "wheels")
     locks = next(numbers)
     row(
         f"Disk for {locks} different locks", f"{used} MB; one environment is {one} MB", "< 2×", used < 2 * one

@@ -22,11 +22,12 @@ def root() -> Path:
 
 
 def folder(name: str) -> Path:
-    path = root() / name
+    top = root() / name.partition("/")[0]
     with suppress(FileExistsError):
-        path.mkdir(parents=True)
-        (path / TAG).write_text(SIGNATURE, "utf-8")
-    return path
+        top.mkdir(parents=True)
+        (top / TAG).write_text(SIGNATURE, "utf-8")
+    (root() / name).mkdir(parents=True, exist_ok=True)
+    return root() / name
 
 
 @contextmanager

@@ -30,6 +30,11 @@ def test_clean_frees_only_the_graders_own_folders(tmp_path):
     assert {name: (tmp_path / name).read_text() for name in mine} == mine
 
 
+def test_clean_frees_a_folder_that_was_made_on_the_way_to_another():
+    store = write(cache.folder("wheels/3.12-linux"), {"wheel/a.so": "a"})
+    assert grader("clean").returncode == 0 and not store.exists()
+
+
 def test_clean_leaves_a_cache_that_is_in_use():
     store = write(cache.folder("store"), {"a": "a"})
     with cache.scratch():
